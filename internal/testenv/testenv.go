@@ -1,0 +1,89 @@
+// Package testenv gives tests the real parts that they run on.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+)
+
+// Missing skips a test that lacks something. Under CI=true nothing may be skipped, so there it fails.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("missing under CI: %s", what)
+	}
+	t.Skipf("missing: %s", what)
+}
+
+// Repo returns a path in the checkout.
+func Repo(parts ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", filepath.Join(parts...))
+}
+
+// Reference returns a path in the reference material: REFERENCE_DIR, by default ../shared.
+func Reference(t testing.TB, parts ...string) string {
+	t.Helper()
+	dir := os.Getenv("REFERENCE_DIR")
+	if dir == "" {
+		dir = "../shared"
+	}
+	if !filepath.IsAbs(dir) {
+		dir = Repo(dir)
+	}
+	if _, err := os.Stat(dir); err != nil {
+		Missing(t, "reference material in "+dir+" (set REFERENCE_DIR)")
+	}
+	return filepath.Join(dir, filepath.Join(parts...))
+}
+
+// Program returns the path of an installed program.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "the program "+name)
+	}
+	return path
+}
+
+// ReadFile returns a file's content.
+func ReadFile(t testing.TB, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
+// WriteFile writes a file, making its directory if need be.
+func WriteFile(t testing.TB, path, content string, mode os.FileMode) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), mode); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Eventually waits until check returns nil. The deadline only ends a hung test: it asserts no speed.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting: %v", err)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
