@@ -1,0 +1,31 @@
+package configdb
+
+// Facts is all that a translator may know about the switch.
+type Facts struct {
+	// DB is CONFIG_DB as it would be without the agent, so that a translation never depends on an earlier one.
+	DB    DB
+	Ports *Ports
+	Image Image
+	// State holds STATE_DB's capability rows, by their keys there. It is nil where there is no
+	// STATE_DB to ask, and then the models alone decide.
+	State DB
+	// Learned is what the running network has shown.
+	Learned Learned
+}
+
+// Image is what the installed SONiC image says about itself.
+type Image struct {
+	Model *Model
+	// HeadroomTable is the text of the platform's pg_profile_lookup.ini, or "".
+	HeadroomTable string
+	// Release is the branch, such as 202411. It is 0 for master and when unknown.
+	Release int
+}
+
+// Learned is what adaptive routing has found out. It only grows, so a link that flaps keeps its place.
+type Learned struct {
+	// Routes gives the ports that lead to each destination.
+	Routes map[string][]string `json:"routes,omitempty"`
+	// Neighbours gives the AS number heard on each port.
+	Neighbours map[string]uint32 `json:"neighbours,omitempty"`
+}

@@ -1,0 +1,186 @@
+package configdb
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ucentral-agent/internal/jsondoc"
+)
+
+// DefaultMTU is what portmgrd uses for a port without one.
+const DefaultMTU = 9100
+
+// Port is a front-panel port.
+type Port struct {
+	Name  string
+	Alias string
+	Index int // the cage; breakout ports share it
+	Lanes int
+	// Speed (Mb/s) and MTU start as the switch has them; the document's port settings then replace them.
+	Speed int
+	MTU   int
+}
+
+// Ports is the front panel, and resolves select-ports on it.
+type Ports struct {
+	// All is in front-panel order.
+	All []*Port
+	// Cages lists the distinct indices: front-panel number n is Cages[n-1].
+	Cages []int
+
+	following bool
+	byName    map[string]*Port // lower-case names and aliases
+	byCage    map[int][]*Port
+	globs     map[string][]*Port
+	named     map[*Port]jsondoc.Value
+	selected  int
+}
+
+// Limits of a document's selectors, which keep the cost of resolving them bounded.
+const (
+	maxGlobs      = 1024
+	maxSelections = 1 << 20
+)
+
+// NewPorts reads the front panel from db. cages is nil for a new document. For one that already
+// runs it is the numbering at the time of its push: during a breakout a cage has no ports for a
+// moment, which must neither renumber the others nor make its selectors errors.
+func NewPorts(db DB, cages []int) *Ports {
+	p := &Ports{
+		Cages: cages, following: cages != nil,
+		byName: map[string]*Port{}, byCage: map[int][]*Port{}, globs: map[string][]*Port{}, named: map[*Port]jsondoc.Value{},
+	}
+	for _, key := range db.Keys("PORT") {
+		row, name := db[key], Part(key, 1)
+		if role := row["role"]; role != "" && role != "Ext" {
+			continue // internal, inband and recirculation ports
+		}
+		p.All = append(p.All, &Port{
+			Name: name, Alias: row["alias"], Index: number(row["index"], nameNumber(name)),
+			Lanes: strings.Count(row["lanes"], ",") + 1, Speed: number(row["speed"], 0), MTU: number(row["mtu"], DefaultMTU),
+		})
+	}
+	slices.SortFunc(p.All, func(a, b *Port) int { return cmp.Or(a.Index-b.Index, CompareNames(a.Name, b.Name)) })
+	for _, port := range p.All {
+		if !p.following && p.byCage[port.Index] == nil {
+			p.Cages = append(p.Cages, port.Index)
+		}
+		p.byCage[port.Index] = append(p.byCage[port.Index], port)
+		if port.Alias != "" {
+			p.byName[strings.ToLower(port.Alias)] = port
+		}
+	}
+	for _, port := range p.All { // a name wins over another port's alias
+		p.byName[strings.ToLower(port.Name)] = port
+	}
+	return p
+}
+
+func number(text string, fallback int) int {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	return fallback
+}
+
+func nameNumber(name string) int { return number(strings.TrimPrefix(name, "Ethernet"), 0) }
+
+// CompareNames orders names so that Ethernet8 comes before Ethernet12.
+func CompareNames(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
+
+// Lookup returns the port with a name or alias, or nil.
+func (p *Ports) Lookup(name string) *Port { return p.byName[strings.ToLower(name)] }
+
+// Select resolves a required list of selectors, each port once. The ports count as named by the document.
+func (p *Ports) Select(selectors jsondoc.Value) []*Port {
+	items := []jsondoc.Value{selectors}
+	if !selectors.Required().Present() || selectors.IsList() {
+		items = selectors.Items()
+	}
+	var chosen []*Port
+	seen := map[*Port]bool{}
+	for _, item := range items {
+		if len(p.globs) > maxGlobs || p.selected > maxSelections {
+			selectors.Invalid("the document passes the limit of %d distinct globs or %d selected ports", maxGlobs, maxSelections)
+			return nil
+		}
+		matched := p.match(strings.ToLower(strings.TrimSpace(item.Text(128, ""))))
+		if len(matched) == 0 && !p.following {
+			item.Invalid("%s matches no port; expected a name, an alias, a glob, or a front-panel number or range within 1-%d", item.Found(), len(p.Cages))
+		}
+		p.selected += len(matched)
+		for _, port := range matched {
+			if !seen[port] {
+				seen[port] = true
+				chosen = append(chosen, port)
+			}
+			if _, named := p.named[port]; !named {
+				p.named[port] = selectors
+			}
+		}
+	}
+	return chosen
+}
+
+func (p *Ports) match(selector string) []*Port {
+	from, to, isRange := strings.Cut(selector, "-")
+	if !isRange {
+		to = from
+	}
+	var matched []*Port
+	first, last := number(strings.TrimSpace(from), -1), number(strings.TrimSpace(to), -1)
+	switch {
+	case first >= 0 && last >= 0:
+		if first >= 1 && first <= last && last <= len(p.Cages) {
+			for _, cage := range p.Cages[first-1 : last] {
+				matched = append(matched, p.byCage[cage]...)
+			}
+		}
+	case p.byName[selector] != nil:
+		matched = []*Port{p.byName[selector]}
+	case strings.ContainsAny(selector, "*?["):
+		if known, ok := p.globs[selector]; ok {
+			return known
+		}
+		for _, port := range p.All {
+			if glob(selector, port.Name) || glob(selector, port.Alias) {
+				matched = append(matched, port)
+			}
+		}
+		p.globs[selector] = matched
+	}
+	return matched
+}
+
+// glob matches with '/' as an ordinary character, as in the alias Ethernet1/1.
+func glob(pattern, name string) bool {
+	ok, _ := path.Match(strings.ReplaceAll(pattern, "/", "|"), strings.ReplaceAll(strings.ToLower(name), "/", "|"))
+	return ok && name != ""
+}
+
+// NamedBy returns the first selector that named the port.
+func (p *Ports) NamedBy(port *Port) (jsondoc.Value, bool) {
+	selector, named := p.named[port]
+	return selector, named
+}
+
+// Names returns the names of ports.
+func Names(ports []*Port) []string {
+	names := make([]string, len(ports))
+	for i, port := range ports {
+		names[i] = port.Name
+	}
+	return names
+}
+
+// Brief lists a few names for a message.
+func Brief(names []string) string {
+	const shown = 4
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:shown-1], ", ") + " and " + strconv.Itoa(len(names)-shown+1) + " more"
+}

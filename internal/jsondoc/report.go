@@ -1,0 +1,76 @@
+package jsondoc
+
+import "fmt"
+
+// Severity says what a problem does to the document.
+type Severity string
+
+// The severities.
+const (
+	Invalid     Severity = "invalid"     // refuses the whole document
+	Unsupported Severity = "unsupported" // valid, but left out on this switch
+	Pending     Severity = "pending"     // left out until the network supplies what it needs
+	Warning     Severity = "warning"     // applied, with something that the operator should know
+)
+
+// Problem is one finding about one place in the document.
+type Problem struct {
+	Severity Severity `json:"severity"`
+	Path     string   `json:"path"`
+	Line     int      `json:"line,omitempty"`
+	Reason   string   `json:"reason"`
+}
+
+func (p Problem) String() string {
+	if p.Path == "" {
+		return p.Reason
+	}
+	return p.Path + ": " + p.Reason
+}
+
+// maxProblems bounds each severity's list, so that a reply always fits in a frame.
+const maxProblems = 500
+
+// Report collects problems.
+type Report struct {
+	Problems []Problem
+	counts   map[Severity]int
+	seen     map[Problem]bool
+}
+
+// Add records a problem, unless it is there already.
+func (r *Report) Add(p Problem) {
+	if r.counts == nil {
+		r.counts, r.seen = map[Severity]int{}, map[Problem]bool{}
+	}
+	if r.seen[p] || r.counts[p.Severity] > maxProblems {
+		return
+	}
+	r.seen[p] = true
+	if r.counts[p.Severity]++; r.counts[p.Severity] > maxProblems {
+		p = Problem{Severity: p.Severity, Reason: fmt.Sprintf("there are more; only the first %d are listed", maxProblems)}
+	}
+	r.Problems = append(r.Problems, p)
+}
+
+// Has reports whether any problem has the given severity.
+func (r *Report) Has(severity Severity) bool { return r.counts[severity] > 0 }
+
+// Invalid records an error at v, which refuses the document.
+func (v Value) Invalid(format string, args ...any) { v.add(Invalid, format, args) }
+
+// Unsupported records that this switch cannot serve what v asks for.
+func (v Value) Unsupported(format string, args ...any) { v.add(Unsupported, format, args) }
+
+// Pending records that what v asks for has to wait.
+func (v Value) Pending(format string, args ...any) { v.add(Pending, format, args) }
+
+// Warn records something to know about what v asks for.
+func (v Value) Warn(format string, args ...any) { v.add(Warning, format, args) }
+
+// Expected records an error that names the value found and what is accepted.
+func (v Value) Expected(accepted string) { v.Invalid("found %s, expected %s", v.Found(), accepted) }
+
+func (v Value) add(severity Severity, format string, args []any) {
+	v.report.Add(Problem{Severity: severity, Path: v.path, Line: v.Line(), Reason: fmt.Sprintf(format, args...)})
+}
