@@ -16,7 +16,7 @@ func Overlay(db DB, rules []Rule) DB {
 			case rule.Aside:
 				delete(result, key)
 			case exists && rule.metBy(row):
-			case exists || rule.makesRow():
+			case exists || (rule.makesRow() && !isPhysical(key)):
 				result.put(key, row.with(rule.Set, rule.Unset))
 			}
 		}

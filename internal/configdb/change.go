@@ -1,0 +1,89 @@
+package configdb
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Change takes one row from Old to New. A nil side means that the row does not exist.
+type Change struct {
+	Key      string
+	Old, New Fields
+}
+
+// Diff returns the changes that make live into target, in no order.
+func Diff(live, target DB) []Change {
+	var changes []Change
+	kept := 0
+	for key, row := range target {
+		old, exists := live[key]
+		if exists {
+			kept++
+		}
+		if !exists || !maps.Equal(old, row) {
+			changes = append(changes, Change{key, old, row})
+		}
+	}
+	if kept < len(live) {
+		for key, old := range live {
+			if !target.Has(key) {
+				changes = append(changes, Change{Key: key, Old: old})
+			}
+		}
+	}
+	return changes
+}
+
+// Differs reports whether the change touches a field.
+func (c Change) Differs(field string) bool {
+	old, had := c.Old[field]
+	value, has := c.New[field]
+	return had != has || old != value
+}
+
+// Fields returns the sorted names of the fields that the change touches.
+func (c Change) Fields() []string {
+	var fields []string
+	for field := range c.Old.with(c.New, nil) {
+		if c.Differs(field) {
+			fields = append(fields, field)
+		}
+	}
+	slices.Sort(fields)
+	return fields
+}
+
+// Edit is a change as people and scripts read it: only the fields that differ.
+type Edit struct {
+	Action string `json:"action"` // create, update or delete
+	Key    string `json:"key"`
+	Old    Fields `json:"old,omitempty"`
+	New    Fields `json:"new,omitempty"`
+	Impact Impact `json:"impact,omitempty"`
+}
+
+// Edit describes the change.
+func (c Change) Edit() Edit {
+	switch {
+	case c.Old == nil:
+		return Edit{Action: "create", Key: c.Key, New: c.New}
+	case c.New == nil:
+		return Edit{Action: "delete", Key: c.Key, Old: c.Old}
+	}
+	edit := Edit{Action: "update", Key: c.Key, Old: Fields{}, New: Fields{}}
+	for _, field := range c.Fields() {
+		if value, ok := c.Old[field]; ok {
+			edit.Old[field] = value
+		}
+		if value, ok := c.New[field]; ok {
+			edit.New[field] = value
+		}
+	}
+	return edit
+}
+
+// SortChanges orders changes by key.
+func SortChanges(changes []Change) {
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
+}

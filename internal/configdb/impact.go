@@ -1,0 +1,105 @@
+package configdb
+
+import (
+	"slices"
+	"strings"
+)
+
+// Impact is what a change does to traffic.
+type Impact string
+
+// The impacts.
+const (
+	Hitless         Impact = "hitless"
+	BrieflyLossy    Impact = "briefly lossy"
+	ResetsSessions  Impact = "resets sessions"
+	RestartsService Impact = "restarts a service"
+)
+
+func worse(a, b Impact) Impact {
+	order := []Impact{Hitless, BrieflyLossy, ResetsSessions, RestartsService}
+	return order[max(slices.Index(order, a), slices.Index(order, b))]
+}
+
+// Impact returns the worst impact of the plan.
+func (p *Plan) Impact() Impact {
+	impact := Hitless
+	for _, stage := range p.Stages {
+		impact = worse(impact, p.StageImpact(stage))
+	}
+	return impact
+}
+
+// StageImpact returns the worst impact of one of the plan's stages.
+func (p *Plan) StageImpact(stage Stage) Impact {
+	if stage.RestartBGP {
+		return RestartsService
+	}
+	impact := Hitless
+	for _, c := range stage.Changes {
+		impact = worse(impact, p.ChangeImpact(c))
+	}
+	return impact
+}
+
+// ChangeImpact returns the impact of one of the plan's changes.
+func (p *Plan) ChangeImpact(c Change) Impact {
+	port, table := PortOf(c.Key), Table(c.Key)
+	if port != "" && p.live["PORT|"+port]["admin_status"] != "up" {
+		return Hitless // it carries nothing
+	}
+	changed := func(fields ...string) bool { return c.Old != nil && slices.ContainsFunc(fields, c.Differs) }
+	switch table {
+	case "PORT":
+		dropsLink := changed("admin_status", "speed", "fec", "autoneg")
+		if dropsLink && p.live.Has(NeighborKey(port)) {
+			return ResetsSessions
+		}
+		return lossyIf(dropsLink || changed("mtu"))
+	case "BGP_GLOBALS", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF", "BGP_NEIGHBOR", "BGP_NEIGHBOR_AF":
+		if c.New == nil || changed("router_id", "keepalive", "holdtime", "bfd", "peer_type", "capability_ext_nexthop", "admin_status") {
+			return ResetsSessions
+		}
+	case "BGP_GLOBALS_AF":
+		return lossyIf(changed(MaxPaths))
+	case "VLAN_MEMBER", "VLAN_INTERFACE", "INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_MEMBER", "BGP_GLOBALS_AF_NETWORK":
+		return lossyIf(c.New == nil)
+	case "BUFFER_PG", "BUFFER_QUEUE", "PORT_QOS_MAP":
+		return BrieflyLossy
+	case "BUFFER_PROFILE":
+		return lossyIf(c.New != nil && changed("xoff", "xon", "size"))
+	case "CABLE_LENGTH":
+		return lossyIf(p.live.DynamicBuffers())
+	}
+	return lossyIf(isQoS(table) && strings.Contains(table, "_TO_") && c.Old != nil && c.New != nil) // a map is reprogrammed whole
+}
+
+func lossyIf(lossy bool) Impact {
+	if lossy {
+		return BrieflyLossy
+	}
+	return Hitless
+}
+
+// Endangered returns which of the given ports have a session that the plan could break.
+// Buffers, queues and counters cannot.
+func (p *Plan) Endangered(ports []string) []string {
+	touched := map[string]bool{}
+	for _, stage := range p.Stages {
+		if stage.RestartBGP {
+			return ports
+		}
+		for _, c := range stage.Changes {
+			table := Table(c.Key)
+			switch port := PortOf(c.Key); {
+			case isQoS(table) || strings.HasPrefix(table, "ARS_"):
+			case table == "PORT" && slices.Equal(c.Fields(), []string{"description"}):
+			case port != "":
+				touched[port] = true
+			case table == "BGP_GLOBALS" || strings.HasPrefix(table, "BGP_PEER_GROUP") || strings.HasPrefix(table, "ROUTE_MAP"):
+				return ports
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ports), func(port string) bool { return !touched[port] })
+}

@@ -1,0 +1,98 @@
+package configdb
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MissingError reports that a wanted row refers to one that is not there, as it is for a while
+// during `config qos reload`. Writing it would leave orchagent retrying in silence.
+type MissingError struct{ Key, Referent string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%s needs %s, which is not in CONFIG_DB", e.Key, e.Referent)
+}
+
+// Dependent is a row of someone else's that stands in the way of a removal.
+type Dependent struct {
+	Key   string
+	Needs string // the row that cannot go; Key itself if it has fields of someone else's
+}
+
+func (d Dependent) String() string {
+	if d.Key == d.Needs {
+		return d.Key + " would be removed, but it has fields that the agent did not write; delete those first"
+	}
+	return d.Needs + " would be removed, but " + d.Key + ", which the agent did not write, refers to it; remove that first"
+}
+
+// Settle changes target so that no reference dangles on the way from live, and returns the
+// changes. Rows of ports that are gone are left out. Rows that others have come to depend on
+// stay as they are and are returned; created names the rows that the agent made and gives up.
+func Settle(live, target DB, created map[string]bool) ([]Change, []Dependent, error) {
+	var dependents []Dependent
+	for key := range created {
+		if target.Has(key) && kindOf(key).indivisible && live.Has(key) {
+			target[key] = live[key]
+			dependents = append(dependents, Dependent{key, key})
+		}
+	}
+	for {
+		changes := Diff(live, target)
+		kept := keepReferents(live, target, changes)
+		dependents = append(dependents, kept...)
+		if len(kept) > 0 {
+			continue
+		}
+		dropped, err := dropPortless(target, changes)
+		if !dropped {
+			slices.SortFunc(dependents, func(a, b Dependent) int { return strings.Compare(a.Key, b.Key) })
+			return changes, dependents, err
+		}
+	}
+}
+
+// keepReferents undoes each deletion of a row that a remaining row refers to.
+func keepReferents(live, target DB, changes []Change) []Dependent {
+	deleted, deletedKinds := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.New == nil {
+			deleted[c.Key], deletedKinds[kindName(c.Key)] = true, true
+		}
+	}
+	var kept []Dependent
+	for key, referent := range referrers(target, deletedKinds) {
+		if deleted[referent] {
+			kept = append(kept, Dependent{key, referent})
+		}
+	}
+	for _, d := range kept {
+		target[d.Needs] = live[d.Needs]
+	}
+	return kept
+}
+
+// dropPortless takes out of target what would be written for ports that do not exist.
+func dropPortless(target DB, changes []Change) (dropped bool, missing error) {
+	for _, c := range changes {
+		if c.New == nil {
+			continue
+		}
+		for field, referent := range references(c.Key, c.New) {
+			isNew := c.Old == nil || (field != "" && c.Differs(field))
+			switch {
+			case !isNew || target.Has(referent):
+			case field != "" && isPhysical(referent):
+				target.put(c.Key, target[c.Key].with(nil, []string{field}))
+				dropped = true
+			case PortOf(c.Key) != "" && !target.Has("PORT|"+PortOf(c.Key)) && c.Old == nil:
+				delete(target, c.Key)
+				dropped = true
+			default:
+				missing = &MissingError{c.Key, referent}
+			}
+		}
+	}
+	return dropped, missing
+}

@@ -1,0 +1,231 @@
+package configdb
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// kind is what the writer knows about one sort of row. The order of writing follows from it.
+type kind struct {
+	// parents are the rows that a key refers to; $1 and $2 stand for its parts.
+	parents []string
+	// links are the rows that fields refer to; $v stands for the field's value.
+	links map[string]string
+	// after names kinds that SONiC needs first although no row refers to them.
+	after []string
+	// createOnly names fields that SONiC reads only when the row is made; "*" is all of them.
+	createOnly []string
+	// defaults are written before their field is deleted, since deleting leaves the old value in force.
+	defaults Fields
+	// lingers marks bindings that are deleted last, once PFC no longer relies on them.
+	lingers bool
+	// indivisible marks rows that mean nothing, or break their model, with only some of their fields.
+	indivisible bool
+}
+
+// Kinds that are not a whole table.
+const (
+	addressSuffix   = "/address"
+	bgpcfgdNeighbor = "BGP_NEIGHBOR/bgpcfgd"
+	globalQoSMap    = "PORT_QOS_MAP/global"
+	watchdogGlobal  = "PFC_WD/GLOBAL"
+	bgpRestart      = "the restart of bgp"
+)
+
+// Rows that the plan treats in a way of their own.
+const (
+	WatchdogGlobal = "PFC_WD|GLOBAL"
+	BGPGlobals     = "BGP_GLOBALS|default"
+	BGPFamily      = "BGP_GLOBALS_AF|default|ipv4_unicast"
+	MaxPaths       = "max_ebgp_paths"
+)
+
+const onPort, inVRF = "PORT|$1", "BGP_GLOBALS|$1"
+
+var (
+	routeMaps = map[string]string{"route_map_in@": "ROUTE_MAP_SET|$v", "route_map_out@": "ROUTE_MAP_SET|$v"}
+	qosMaps   = map[string]string{
+		"dscp_to_tc_map": "DSCP_TO_TC_MAP|$v", "tc_to_queue_map": "TC_TO_QUEUE_MAP|$v", "tc_to_pg_map": "TC_TO_PRIORITY_GROUP_MAP|$v",
+		"pfc_to_queue_map": "MAP_PFC_PRIORITY_TO_QUEUE|$v", "pfc_to_pg_map": "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP|$v",
+	}
+	bufferProfile = map[string]string{"profile": "BUFFER_PROFILE|$v"}
+	vrf           = map[string]string{"vrf_name": "VRF|$v"}
+	vrfBinding    = []string{"vrf_name", "vnet_name"}
+)
+
+// kinds follows the leafrefs of SONiC's models and the order that its daemons need. A table
+// that is not listed refers to nothing.
+var kinds = map[string]kind{
+	// Any write to PORT wakes buffermgrd, which must already see the cable length of 0m.
+	"PORT":               {after: []string{"CABLE_LENGTH"}, defaults: Fields{"mtu": "9100", "admin_status": "down", "autoneg": "off"}},
+	"FLEX_COUNTER_TABLE": {defaults: Fields{"FLEX_COUNTER_STATUS": "disable"}},
+
+	"PORTCHANNEL_MEMBER":                 {parents: []string{"PORTCHANNEL|$1", "PORT|$2"}},
+	"VLAN_MEMBER":                        {parents: []string{"VLAN|$1", "PORT|$2"}, createOnly: []string{"tagging_mode"}},
+	"VLAN_INTERFACE":                     {parents: []string{"VLAN|$1"}, links: vrf, createOnly: vrfBinding},
+	"VLAN_INTERFACE" + addressSuffix:     {parents: []string{"VLAN_INTERFACE|$1"}},
+	"INTERFACE":                          {parents: []string{onPort}, links: vrf, createOnly: vrfBinding, defaults: Fields{"ipv6_use_link_local_only": "disable"}},
+	"INTERFACE" + addressSuffix:          {parents: []string{"INTERFACE|$1"}},
+	"LOOPBACK_INTERFACE":                 {links: vrf, createOnly: vrfBinding},
+	"LOOPBACK_INTERFACE" + addressSuffix: {parents: []string{"LOOPBACK_INTERFACE|$1"}},
+
+	"BUFFER_PROFILE": {links: map[string]string{"pool": "BUFFER_POOL|$v"}, indivisible: true},
+	"BUFFER_PG":      {parents: []string{onPort}, links: bufferProfile, lingers: true},
+	"BUFFER_QUEUE":   {parents: []string{onPort}, links: bufferProfile, lingers: true},
+	"QUEUE": {
+		parents: []string{onPort}, links: map[string]string{"scheduler": "SCHEDULER|$v", "wred_profile": "WRED_PROFILE|$v"},
+		after: []string{"BUFFER_PG", "BUFFER_QUEUE"}, lingers: true,
+	},
+	globalQoSMap:   {links: qosMaps},
+	"PORT_QOS_MAP": {parents: []string{onPort}, links: qosMaps, after: []string{"QUEUE"}}, // PFC starts with headroom in place
+	"PFC_WD":       {parents: []string{onPort}, after: []string{"PORT_QOS_MAP", watchdogGlobal}, indivisible: true},
+
+	"ARS_PROFILE": {links: map[string]string{"default_ars_object": "ARS_OBJECT|$v"}},
+	// orchagent crashes when an interface row is rewritten, and hangs when the profile goes before it.
+	"ARS_INTERFACE": {
+		parents: []string{onPort}, links: map[string]string{"ars_obj_name": "ARS_OBJECT|$v"},
+		after: []string{"ARS_PROFILE"}, createOnly: []string{"*"},
+	},
+
+	// bgpcfgd reads the ASN and the loopback only when it starts.
+	bgpRestart:               {after: []string{"DEVICE_METADATA", "LOOPBACK_INTERFACE" + addressSuffix}},
+	bgpcfgdNeighbor:          {after: []string{bgpRestart, "INTERFACE" + addressSuffix}},
+	"ROUTE_MAP_SET":          {after: []string{bgpRestart}},
+	"ROUTE_MAP":              {after: []string{bgpRestart}},
+	"BGP_GLOBALS":            {after: []string{bgpRestart}, createOnly: []string{"local_asn"}, indivisible: true},
+	"BGP_GLOBALS_AF":         {parents: []string{inVRF}, indivisible: true},
+	"BGP_GLOBALS_AF_NETWORK": {parents: []string{inVRF}},
+	"ROUTE_REDISTRIBUTE":     {after: []string{"BGP_GLOBALS"}},
+	"BGP_PEER_GROUP":         {parents: []string{inVRF}, indivisible: true},
+	"BGP_PEER_GROUP_AF":      {parents: []string{"BGP_PEER_GROUP|$1|$2"}, links: routeMaps, after: []string{"ROUTE_MAP"}, indivisible: true},
+	// A session attracts traffic, so it comes last: the port is lossless by then, and its groups get ARS as they are made.
+	"BGP_NEIGHBOR": {
+		parents: []string{inVRF, "PORT|$2"}, links: map[string]string{"peer_group_name": "BGP_PEER_GROUP|$1|$v"},
+		after:      []string{"BGP_PEER_GROUP_AF", "BGP_GLOBALS_AF", "INTERFACE", "ARS_INTERFACE", "PORT_QOS_MAP"},
+		createOnly: []string{"peer_group_name"}, indivisible: true,
+	},
+	"BGP_NEIGHBOR_AF":               {parents: []string{"BGP_NEIGHBOR|$1|$2"}, links: routeMaps},
+	"BGP_GLOBALS_AF_AGGREGATE_ADDR": {parents: []string{inVRF}},
+	"BGP_GLOBALS_LISTEN_PREFIX":     {parents: []string{inVRF}, links: map[string]string{"peer_group": "BGP_PEER_GROUP|$1|$v"}},
+}
+
+// kindName returns the name in kinds of a key, or of a template of one.
+func kindName(key string) string {
+	table, rest, _ := strings.Cut(key, "|")
+	switch {
+	case key == WatchdogGlobal:
+		return watchdogGlobal
+	case key == "PORT_QOS_MAP|global":
+		return globalQoSMap
+	case table == "BGP_NEIGHBOR" && !strings.Contains(rest, "|"):
+		return bgpcfgdNeighbor
+	case strings.HasSuffix(table, "INTERFACE") && strings.Contains(rest, "|"):
+		return table + addressSuffix
+	}
+	return table
+}
+
+func kindOf(key string) kind { return kinds[kindName(key)] }
+
+// depths gives each kind the length of the longest chain of kinds that must come before it.
+type depths map[string]int
+
+func (d depths) of(name string) int {
+	depth, known := d[name]
+	if known {
+		return depth
+	}
+	k := kinds[name]
+	for _, before := range k.after {
+		depth = max(depth, d.of(before)+1)
+	}
+	for _, template := range k.parents {
+		depth = max(depth, d.of(kindName(template))+1)
+	}
+	for _, template := range k.links {
+		depth = max(depth, d.of(kindName(template))+1)
+	}
+	d[name] = depth
+	return depth
+}
+
+// references yields each row that a row refers to, with the field that does it ("" for the key).
+func references(key string, row Fields) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		if strings.HasPrefix(key, "CABLE_LENGTH|") { // its fields are port names
+			for port := range row {
+				if !yield(port, "PORT|"+port) {
+					return
+				}
+			}
+		}
+		k := kindOf(key)
+		for _, template := range k.parents {
+			parent := fill(template, key, "")
+			// Such a key part can also be a LAG, an address, the CPU or a list of ports.
+			if name, isPort := strings.CutPrefix(parent, "PORT|"); isPort && (!strings.HasPrefix(name, "Ethernet") || strings.ContainsAny(name, ",.")) {
+				continue
+			}
+			if !yield("", parent) {
+				return
+			}
+		}
+		for field, template := range k.links {
+			// NULL asks the dynamic buffer manager to calculate; brackets are the form of 202012 and older.
+			if value := row[field]; value != "" && value != "NULL" && value[0] != '[' && !yield(field, fill(template, key, value)) {
+				return
+			}
+		}
+	}
+}
+
+func fill(template, key, value string) string {
+	before, after, found := strings.Cut(template, "$")
+	if !found {
+		return template
+	}
+	part := value
+	if after[0] != 'v' {
+		part = Part(key, int(after[0]-'0'))
+	}
+	return before + part + fill(after[1:], key, value)
+}
+
+// PortOf returns the port that a row belongs to, or "".
+func PortOf(key string) string {
+	for n := 1; n <= 2; n++ {
+		if part := Part(key, n); strings.HasPrefix(part, "Ethernet") {
+			return part
+		}
+	}
+	return ""
+}
+
+// referrers yields the references of those rows of db that can refer to one of the given kinds.
+func referrers(db DB, to map[string]bool) iter.Seq2[string, string] {
+	from := map[string]bool{}
+	for name, k := range kinds {
+		for _, template := range slices.AppendSeq(slices.Clone(k.parents), maps.Values(k.links)) {
+			if to[kindName(template)] {
+				from[name] = true
+			}
+		}
+	}
+	return func(yield func(string, string) bool) {
+		if len(from) == 0 {
+			return
+		}
+		for key, row := range db {
+			if !from[kindName(key)] {
+				continue
+			}
+			for _, referent := range references(key, row) {
+				if !yield(key, referent) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package configdb
+
+import (
+	"maps"
+	"slices"
+)
+
+// Holding is what some rows held before the agent took them. Rows with the same past share one.
+type Holding struct {
+	Keys []string `json:"keys"`
+	// Created says that the rows did not exist.
+	Created bool `json:"created,omitempty"`
+	// Aside says that the rows were removed whole, and Before is all of their fields.
+	Aside bool `json:"aside,omitempty"`
+	// Before has the earlier values of the fields taken; Added names those that had none.
+	Before Fields   `json:"before,omitempty"`
+	Added  []string `json:"added,omitempty"`
+}
+
+// Ownership is everything that the agent has taken.
+type Ownership []Holding
+
+// Baseline returns live as it would be without the agent. An interrupted change leaves two
+// ownerships in force, the one before it and the one after; they agree wherever they overlap.
+func Baseline(live DB, owned ...Ownership) DB {
+	base := maps.Clone(live)
+	holdings := slices.Concat(owned...)
+	for _, h := range holdings {
+		for _, key := range h.Keys {
+			row, exists := base[key]
+			switch {
+			case key == WatchdogGlobal: // never given back: deleting it crashes orchagent
+			case h.Aside && !h.Created:
+				base[key] = Fields{}.with(h.Before, nil)
+			case !exists && (h.Created || isPhysical(key)):
+			case h.Created && len(h.Before) == 0 && onlyHas(row, h.Added):
+				delete(base, key)
+			default:
+				base.put(key, row.with(h.Before, h.Added))
+			}
+		}
+	}
+	for dropDangling(base, live, holdings) {
+	}
+	return base
+}
+
+func isPhysical(key string) bool { return Table(key) == "PORT" }
+
+func onlyHas(row Fields, fields []string) bool {
+	for field := range row {
+		if !slices.Contains(fields, field) {
+			return false
+		}
+	}
+	return true
+}
+
+// dropDangling forgets remembered values that refer to something since removed, such as the
+// address of a port that a breakout took away. It reports whether it found any.
+func dropDangling(base, live DB, holdings []Holding) (dropped bool) {
+	for _, h := range holdings {
+		if h.Created {
+			continue
+		}
+		for _, key := range h.Keys {
+			for field, referent := range references(key, h.Before) {
+				row, exists := base[key]
+				_, hasField := row[field]
+				switch {
+				case !exists || base.Has(referent):
+				case field == "" && !live.Has(key):
+					delete(base, key)
+					dropped = true
+				case hasField:
+					base.put(key, row.with(nil, []string{field}))
+					dropped = true
+				}
+			}
+		}
+	}
+	return dropped
+}
+
+// Take returns the ownership that follows from applying rules to base. earlier is the ownership
+// that base was derived with: a row that the agent made stays its own when others add fields to it.
+func Take(base DB, rules []Rule, earlier Ownership) Ownership {
+	created := earlier.Created()
+	var owned Ownership
+	for i := range rules {
+		rule := &rules[i]
+		taken := slices.Concat(slices.Sorted(maps.Keys(rule.Set)), rule.Unset)
+		alike := map[string]int{} // index in owned, by what the rows held
+		var past []byte
+		for _, key := range rule.Keys {
+			row, exists := base[key]
+			if rule.Aside {
+				taken = slices.Sorted(maps.Keys(row))
+			}
+			isNew := !exists || (created[key] && !rule.Aside)
+			past = appendPast(past[:0], isNew, row, taken)
+			index, known := alike[string(past)]
+			if !known {
+				index = len(owned)
+				alike[string(past)] = index
+				owned = append(owned, newHolding(isNew, rule.Aside, row, taken))
+			}
+			owned[index].Keys = append(owned[index].Keys, key)
+		}
+	}
+	return owned
+}
+
+func appendPast(past []byte, isNew bool, row Fields, taken []string) []byte {
+	if isNew {
+		past = append(past, 1)
+	}
+	for _, field := range taken {
+		if value, ok := row[field]; ok {
+			past = append(append(append(append(past, field...), 0), value...), 0)
+		}
+	}
+	return past
+}
+
+func newHolding(isNew, aside bool, row Fields, taken []string) Holding {
+	h := Holding{Created: isNew, Aside: aside, Before: Fields{}}
+	for _, field := range taken {
+		if value, ok := row[field]; ok {
+			h.Before[field] = value
+		} else {
+			h.Added = append(h.Added, field)
+		}
+	}
+	return h
+}
+
+// Created returns the keys of the rows that did not exist before the agent.
+func (o Ownership) Created() map[string]bool {
+	created := map[string]bool{}
+	for _, h := range o {
+		if h.Created && !h.Aside {
+			for _, key := range h.Keys {
+				created[key] = true
+			}
+		}
+	}
+	return created
+}
+
+// Past returns what the agent remembers of one row: the values that it replaced or set aside.
+func (o Ownership) Past(key string) (before Fields, created bool) {
+	for _, h := range o {
+		if slices.Contains(h.Keys, key) {
+			before, created = before.with(h.Before, nil), h.Created
+		}
+	}
+	return before, created
+}

@@ -1,0 +1,260 @@
+package configdb
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Stage is a set of changes that may be written together. The next stage waits for evidence of it.
+type Stage struct {
+	Changes []Change
+	// RestartBGP is a stage of its own, with no changes.
+	RestartBGP bool
+}
+
+// Plan is the stages that take CONFIG_DB to its target, in order.
+type Plan struct {
+	Stages []Stage
+	// Lifted holds the rows that are deleted only to be made again. They can have fields of
+	// someone else's, so they must be on disk before the first write.
+	Lifted DB
+
+	live DB
+}
+
+// PlanOptions is what a plan needs to know beyond the rows.
+type PlanOptions struct {
+	// RestartBGP says that bgp runs in another mode than the target's.
+	RestartBGP bool
+	// OwnsMaxPaths allows reinstalling routes, which briefly changes max_ebgp_paths.
+	OwnsMaxPaths bool
+	// RunningASN is FRR's own, if known. Putting it back after a hand edit that frrcfgd ignored resets nothing.
+	RunningASN string
+}
+
+// NewPlan orders the changes from live to target by what refers to what.
+func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
+	p := &Plan{Lifted: DB{}, live: live}
+	changes = p.lift(target, changes, options.RunningASN)
+	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
+		p.add(changes, options.RestartBGP)
+		return p
+	}
+	// A next-hop group gets ARS only when it is made. With one path per route no group is
+	// left, and they all come back with the full width, while every session stays up.
+	var ars, rest []Change
+	for _, c := range changes {
+		if strings.HasPrefix(c.Key, "ARS_") {
+			ars = append(ars, c)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	wide := target[BGPFamily]
+	narrow := wide.with(Fields{MaxPaths: "1"}, nil)
+	p.add(rest, options.RestartBGP)
+	p.addStage([]Change{{BGPFamily, wide, narrow}})
+	p.add(ars, false)
+	p.addStage([]Change{{BGPFamily, narrow, wide}})
+	return p
+}
+
+// rebindsLiveGroups reports whether ARS changes on a port whose session outlives the plan.
+func (p *Plan) rebindsLiveGroups(target DB, changes []Change) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool {
+		port, isARS := strings.CutPrefix(c.Key, "ARS_INTERFACE|")
+		if !isARS {
+			return false
+		}
+		neighbor := NeighborKey(port)
+		return p.live.Has(neighbor) && target.Has(neighbor) && !p.Lifted.Has(neighbor)
+	})
+}
+
+// NeighborKey is the key of the unnumbered BGP neighbour on a port.
+func NeighborKey(port string) string { return "BGP_NEIGHBOR|default|" + port }
+
+// lift replaces each update that SONiC would ignore with a deletion and a creation, and
+// does the same to the rows that hang on it.
+func (p *Plan) lift(target DB, changes []Change, runningASN string) []Change {
+	liftedKinds := map[string]bool{}
+	lift := func(key string) bool {
+		if p.Lifted.Has(key) || !p.live.Has(key) || !target.Has(key) {
+			return false
+		}
+		p.Lifted[key], liftedKinds[kindName(key)] = p.live[key], true
+		return true
+	}
+	for _, c := range changes {
+		if c.Old == nil || c.New == nil || (c.Key == BGPGlobals && c.New["local_asn"] == runningASN) {
+			continue
+		}
+		if slices.ContainsFunc(kindOf(c.Key).createOnly, func(field string) bool { return field == "*" || c.Differs(field) }) {
+			lift(c.Key)
+		}
+		// The watchdog learns its queues when its row is made.
+		if port, ok := strings.CutPrefix(c.Key, "PORT_QOS_MAP|"); ok && c.Differs("pfcwd_sw_enable") {
+			lift("PFC_WD|" + port)
+		}
+	}
+	if len(p.Lifted) == 0 {
+		return changes
+	}
+	if p.Lifted.Has(BGPGlobals) { // gone from FRR with the instance, though the model has no reference
+		for _, key := range p.live.Keys("ROUTE_REDISTRIBUTE") {
+			lift(key)
+		}
+	}
+	for grew := true; grew; {
+		grew = false
+		for key, referent := range referrers(p.live, liftedKinds) {
+			grew = (p.Lifted.Has(referent) && lift(key)) || grew
+		}
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return p.Lifted.Has(c.Key) })
+	for key, row := range p.Lifted {
+		changes = append(changes, Change{Key: key, Old: row}, Change{Key: key, New: target[key]})
+	}
+	return changes
+}
+
+// add appends stages in four rounds: rows that are in the way go, deepest first; rows are made
+// and changed, shallowest first; rows that were still in use go; and fields are handed back.
+func (p *Plan) add(changes []Change, restartBGP bool) {
+	late := p.lateDeletions(changes)
+	depth := depths{}
+	teardown, build, cleanup := map[int][]Change{}, map[int][]Change{}, map[int][]Change{}
+	var handBack []Change
+	for _, c := range changes {
+		d := depth.of(kindName(c.Key))
+		switch {
+		case c.New == nil && late[c.Key]:
+			cleanup[-d] = append(cleanup[-d], c)
+		case c.New == nil:
+			teardown[-d] = append(teardown[-d], c)
+		default:
+			if interim := p.interim(c); interim != nil {
+				handBack = append(handBack, Change{c.Key, interim, c.New})
+				if c.New = interim; maps.Equal(c.Old, interim) {
+					continue
+				}
+			}
+			build[d] = append(build[d], c)
+		}
+	}
+	p.addRound(teardown)
+	if restartBGP {
+		before := map[int][]Change{}
+		for d := range depth.of(bgpRestart) + 1 {
+			before[d] = build[d]
+			delete(build, d)
+		}
+		p.addRound(before)
+		p.Stages = append(p.Stages, Stage{RestartBGP: true})
+	}
+	p.addRound(build)
+	p.addRound(cleanup)
+	p.addStage(handBack)
+}
+
+func (p *Plan) addRound(round map[int][]Change) {
+	for _, d := range slices.Sorted(maps.Keys(round)) {
+		p.addStage(round[d])
+	}
+}
+
+func (p *Plan) addStage(changes []Change) {
+	if len(changes) > 0 {
+		SortChanges(changes)
+		p.Stages = append(p.Stages, Stage{Changes: changes})
+	}
+}
+
+// interim returns what a row must hold until the end of the plan, or nil if it can go straight to c.New.
+func (p *Plan) interim(c Change) Fields {
+	var held Fields
+	for field, value := range kindOf(c.Key).defaults {
+		if _, has := c.New[field]; !has && c.Differs(field) && c.Old[field] != value {
+			held = held.with(Fields{field: value}, nil)
+		}
+	}
+	// With its real length back, buffermgrd binds the port itself, and must have the last word.
+	if Table(c.Key) == "CABLE_LENGTH" && !p.live.DynamicBuffers() {
+		for port, length := range c.Old {
+			if length == "0m" && c.Differs(port) {
+				if held == nil {
+					held = Fields{}
+				}
+				held[port] = length
+			}
+		}
+	}
+	if held == nil {
+		return nil
+	}
+	return c.New.with(held, nil)
+}
+
+// lateDeletions returns the deleted rows that must outlast the updates.
+func (p *Plan) lateDeletions(changes []Change) map[string]bool {
+	deleted, made := DB{}, map[string][]string{}
+	for _, c := range changes {
+		switch {
+		case c.New == nil && !p.Lifted.Has(c.Key):
+			deleted[c.Key] = c.Old
+		case c.Old == nil && kindOf(c.Key).lingers:
+			made[PortOf(c.Key)] = append(made[PortOf(c.Key)], c.Key)
+		}
+	}
+	late := map[string]bool{}
+	var keep func(key string, row Fields)
+	keep = func(key string, row Fields) {
+		for _, referent := range references(key, row) {
+			if deleted.Has(referent) && !late[referent] {
+				late[referent] = true
+				keep(referent, deleted[referent])
+			}
+		}
+	}
+	lateKinds := map[string]bool{}
+	for key, row := range deleted {
+		lateKinds[kindName(key)] = true
+		overlapped := slices.ContainsFunc(made[PortOf(key)], func(other string) bool { return overlap(key, other) })
+		if kindOf(key).lingers && !overlapped && !strings.Contains(key, ",") {
+			late[key] = true
+			keep(key, row)
+		}
+	}
+	for key, referent := range referrers(p.live, lateKinds) {
+		if deleted.Has(referent) && !deleted.Has(key) && !p.Lifted.Has(key) {
+			keep(key, p.live[key])
+		}
+	}
+	return late
+}
+
+// overlap reports whether two bindings of a port cover a common queue or priority group.
+// Deleting either would then unbind it, whatever the other says.
+func overlap(a, b string) bool {
+	aLow, aHigh := IndexRange(a)
+	bLow, bHigh := IndexRange(b)
+	return Table(a) == Table(b) && aLow <= bHigh && bLow <= aHigh
+}
+
+// IndexRange returns the queues or priority groups that a key such as BUFFER_PG|Ethernet0|3-4 covers.
+func IndexRange(key string) (low, high int) {
+	from, to, _ := strings.Cut(Part(key, 2), "-")
+	low, _ = strconv.Atoi(from)
+	return low, number(to, low)
+}
+
+// Writes counts the rows that the plan writes.
+func (p *Plan) Writes() int {
+	total := 0
+	for _, stage := range p.Stages {
+		total += len(stage.Changes)
+	}
+	return total
+}
