@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -179,9 +178,9 @@ func (r *rig) sendConfigure(uuid int) *controller.Call {
 	return must(r.Send(serial, "configure", members{"uuid": uuid, "config": members{"uuid": uuid}}))
 }
 
-func (r *rig) awaitProblem(codes ...ProblemCode) (link Link) {
+func (r *rig) awaitProblem(code ProblemCode) (link Link) {
 	r.t.Helper()
-	r.eventually(func() bool { link = r.client.Link(); return slices.Contains(codes, link.ProblemCode) })
+	r.eventually(func() bool { link = r.client.Link(); return link.ProblemCode == code })
 	return link
 }
 
