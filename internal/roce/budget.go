@@ -1,0 +1,148 @@
+package roce
+
+import (
+	"fmt"
+
+	"ucentral-agent/internal/configdb"
+)
+
+// losslessPool is the name that both of SONiC's buffer managers hard-code.
+const losslessPool = "ingress_lossless_pool"
+
+// pool is the vendor's lossless ingress pool.
+type pool struct {
+	shared         int64 // B: what congested priority groups compete for
+	sharedHeadroom int64
+	memory         int64
+	static         bool
+}
+
+// Budget is the switch's ingress buffer and what lossless traffic asks of it, in bytes.
+type Budget struct {
+	// Memory is the ASIC's buffer where STATE_DB tells it, and otherwise the largest pool.
+	Memory int64 `json:"memory"`
+	// Shared is what congested priority groups compete for.
+	Shared int64 `json:"shared"`
+	// SharedHeadroom is the pool that absorbs what arrives after a pause; without one each group reserves its own.
+	SharedHeadroom int64 `json:"shared-headroom"`
+	// PriorityGroups counts the document's lossless groups, Headroom sums their xoff, and Reserved their sizes.
+	PriorityGroups int64 `json:"priority-groups"`
+	Headroom       int64 `json:"headroom"`
+	Reserved       int64 `json:"reserved"`
+	// ReservedElsewhere is held by lossy groups and by ports in no entry.
+	ReservedElsewhere int64 `json:"reserved-elsewhere"`
+	// Estimated is set where buffermgrd calculates the real headroom.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+func (b Budget) committed() int64 { return b.Reserved + b.ReservedElsewhere + b.SharedHeadroom }
+
+func (b Budget) String() string {
+	if b.PriorityGroups == 0 {
+		return "no lossless ports"
+	}
+	text := fmt.Sprintf("%d of %d bytes committed: %d reserved by %d lossless priority groups, %d by others, %d of shared headroom; their xoff totals %d; the shared buffer is %d",
+		b.committed(), b.Memory, b.Reserved, b.PriorityGroups, b.ReservedElsewhere, b.SharedHeadroom, b.Headroom, b.Shared)
+	if b.Estimated {
+		text += " (estimated: buffermgrd calculates headroom)"
+	}
+	return text
+}
+
+// readPool reports whether the switch has a pool to build on.
+func (t *translation) readPool() bool {
+	row, ok := t.facts.DB[configdb.Key("BUFFER_POOL", losslessPool)]
+	if !ok {
+		t.section.Invalid("this switch has no BUFFER_POOL|%s; load the platform's buffer configuration first (config qos reload)", losslessPool)
+		return false
+	}
+	var largest int64
+	for _, key := range t.stock.pools {
+		largest = max(largest, number(t.facts.DB[key]["size"]))
+	}
+	t.pool = pool{
+		sharedHeadroom: max(0, number(row["xoff"])),
+		memory:         max(largest, number(t.facts.State["BUFFER_MAX_PARAM_TABLE|global"]["mmu_size"])),
+		static:         row["mode"] == "static",
+	}
+	// The size that the dynamic model calculates moves with every push, so it cannot be an input.
+	if t.pool.shared = largest / 2; row["size"] != "" {
+		t.pool.shared = number(row["size"]) - t.pool.sharedHeadroom
+	}
+	if t.pool.shared <= 0 {
+		t.section.Invalid("BUFFER_POOL|%s (size %.20q, xoff %.20q) leaves no shared buffer to calculate thresholds from", losslessPool, row["size"], row["xoff"])
+	}
+	return t.pool.shared > 0
+}
+
+// demand returns what one of a group's priority groups needs. Under the dynamic model
+// it errs low, so that an estimate never refuses what would fit.
+func (t *translation) demand(g *group) (xoff, reserved int64) {
+	if !t.dynamic {
+		return g.headroom.xoff, g.headroom.size
+	}
+	if xoff = g.headroom.xoff; g.headroom.source == sourceFormula {
+		xoff = g.link.wireBytes()
+	}
+	if t.pool.sharedHeadroom > 0 {
+		return xoff, 0
+	}
+	return xoff, xoff / max(1, number(t.stock.losslessDefaults["over_subscribe_ratio"]))
+}
+
+func (t *translation) checkBudget(groups []*group) Budget {
+	b := Budget{
+		Memory: t.pool.memory, Shared: t.pool.shared, SharedHeadroom: t.pool.sharedHeadroom,
+		ReservedElsewhere: t.reservedElsewhere(), Estimated: t.dynamic,
+	}
+	for _, g := range groups {
+		xoff, reserved := t.demand(g)
+		count := int64(len(g.names) * g.queues.count())
+		b.PriorityGroups, b.Headroom, b.Reserved = b.PriorityGroups+count, b.Headroom+count*xoff, b.Reserved+count*reserved
+		switch {
+		case xoff >= b.Memory:
+			g.place("cable-length").Invalid("%s needs %d bytes of headroom for each priority group, and the whole buffer is %d", g, xoff, b.Memory)
+		case b.SharedHeadroom > 0 && g.senders()*xoff > b.SharedHeadroom:
+			g.at.Warn("%s: %s incast needs %d × %d bytes of headroom, and the shared headroom pool is %d; bursts may be dropped", g, g.incast, g.senders(), xoff, b.SharedHeadroom)
+		}
+		t.checkPortLimit(g, reserved*int64(g.queues.count()))
+	}
+	if b.committed() >= b.Memory {
+		t.section.Invalid("the lossless ports do not fit the buffer: %s; use shorter cables, fewer ports or one lossless queue", b)
+	}
+	return b
+}
+
+// checkPortLimit refuses what the ASIC would, or what buffermgrd would drop with only a line in its log.
+func (t *translation) checkPortLimit(g *group, reserved int64) {
+	if t.facts.State == nil || (t.dynamic && number(t.stock.losslessDefaults["over_subscribe_ratio"]) > 0) {
+		return
+	}
+	var over []string
+	var limit int64
+	for _, port := range g.names {
+		if own := number(t.facts.State["BUFFER_MAX_PARAM_TABLE|"+port]["max_headroom_size"]); own > 0 && reserved > own {
+			over, limit = append(over, port), max(limit, own)
+		}
+	}
+	if over != nil {
+		g.place("cable-length").Invalid("%s: %s reserves %d bytes of headroom on a port, and the ASIC allows %d", configdb.Brief(over), g, reserved, limit)
+	}
+}
+
+func (t *translation) reservedElsewhere() (total int64) {
+	for port, rows := range t.stock.priorityGroups {
+		e := t.selected[port]
+		for _, b := range rows {
+			profile, kept := b.fields["profile"], b.covers
+			if e != nil {
+				kept &^= e.queues
+			}
+			size := number(t.stock.bufferProfiles[profile]["size"])
+			if kept != 0 && size > 0 && (e == nil || b.covers.has(0) || !t.stock.hasHeadroom(profile)) {
+				total += size * int64(kept.count())
+			}
+		}
+	}
+	return total
+}
