@@ -107,8 +107,12 @@ func (t *translation) checkBudget(groups []*group) Budget {
 		}
 		t.checkPortLimit(g, reserved*int64(g.queues.count()))
 	}
+	// Reservations lie outside the pool. Where the pool is all the memory that we know of, that room cannot be judged.
+	outside := b.Memory - b.Shared - b.SharedHeadroom
 	if b.committed() >= b.Memory {
 		t.section.Invalid("the lossless ports do not fit the buffer: %s; use shorter cables, fewer ports or one lossless queue", b)
+	} else if !t.dynamic && outside > 0 && b.Reserved+b.ReservedElsewhere > outside {
+		t.section.Warn("the reservations pass the %d bytes outside %s, so the buffer is oversubscribed: %s", outside, losslessPool, b)
 	}
 	return b
 }
