@@ -181,8 +181,8 @@ const (
 // describe lists the fields and default intervals of sonic-swss's portsorch.cpp and pfcactionhandler.cpp.
 func describe() ([]StatInfo, [GroupCount]GroupInfo) {
 	var c catalogue
-	polled := func(group Group, name string, kind Kind, key, syncdName string, seconds time.Duration) {
-		c.begin(group, GroupInfo{Name: name, Kind: kind, ConfigKey: key, SyncdName: syncdName, Interval: seconds * time.Second})
+	polled := func(group Group, name string, kind Kind, key, syncdName string, seconds float64) {
+		c.begin(group, GroupInfo{Name: name, Kind: kind, ConfigKey: key, SyncdName: syncdName, Interval: time.Duration(seconds * float64(time.Second))})
 	}
 	polled(GroupPort, "port", KindPort, "PORT", "PORT_STAT_COUNTER", 1)
 	c.add(portStat, `rx-bytes=IF_IN_OCTETS tx-bytes=IF_OUT_OCTETS
@@ -196,7 +196,7 @@ func describe() ([]StatInfo, [GroupCount]GroupInfo) {
 	c.series(portStat, "pfc-#-rx=PFC_#_RX_PKTS", PriorityCount)
 	c.series(portStat, "pfc-#-tx=PFC_#_TX_PKTS", PriorityCount)
 
-	polled(GroupPause, "pause", KindPort, "PFCWD", "PFC_WD", 1)
+	polled(GroupPause, "pause", KindPort, "PFCWD", "PFC_WD", 0.1)
 	c.series(portStat, "pfc-#-paused-us=PFC_#_RX_PAUSE_DURATION_US", PriorityCount)
 
 	polled(GroupBufferDrop, "port-buffer-drop", KindPort, "PORT_BUFFER_DROP", "PORT_BUFFER_DROP_STAT", 60)
@@ -209,7 +209,7 @@ func describe() ([]StatInfo, [GroupCount]GroupInfo) {
 	c.add(queueStat, `ecn-marked-packets=WRED_ECN_MARKED_PACKETS ecn-marked-bytes=WRED_ECN_MARKED_BYTES
 		wred-dropped-packets=WRED_DROPPED_PACKETS wred-dropped-bytes=WRED_DROPPED_BYTES`)
 
-	polled(GroupWatchdog, "watchdog", KindQueue, "PFCWD", "PFC_WD", 1)
+	polled(GroupWatchdog, "watchdog", KindQueue, "PFCWD", "PFC_WD", 0.1)
 	c.add("PFC_WD_", "stormed=STATUS storms-detected=QUEUE_STATS_DEADLOCK_DETECTED storms-restored=QUEUE_STATS_DEADLOCK_RESTORED")
 	c.add(queueStat, "depth-bytes=CURR_OCCUPANCY_BYTES")
 

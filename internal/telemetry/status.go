@@ -46,6 +46,9 @@ type Optic struct {
 	Limits      OpticsLimits `json:"limits,omitzero"`
 }
 
+// UnlitDBm is the power below which a lane is unused by a breakout, or its far end is off.
+const UnlitDBm = -30
+
 // OpticLane is one optical channel.
 type OpticLane struct {
 	Number  int   `json:"lane"` // from 1
@@ -72,7 +75,7 @@ type Limits struct {
 	HighAlarm   Gauge `json:"high-alarm,omitzero"`
 }
 
-// Neighbor is what LLDP heard on a port. The neighbour chose these strings: treat them as untrusted text.
+// Neighbor is what LLDP heard on a port. The neighbour chose these strings; they hold no control characters.
 type Neighbor struct {
 	System          string   `json:"system,omitempty"`
 	Description     string   `json:"description,omitempty"`

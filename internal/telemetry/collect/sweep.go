@@ -1,0 +1,97 @@
+package collect
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/internal/telemetry"
+)
+
+// sweepAttempts bounds the retries of a sweep that keeps running into the next poll.
+const sweepAttempts = 3
+
+type stamps [telemetry.FirstDetail]uint64
+
+// readStamps reads syncd's monotonic clock at each group's latest poll, or 0 (sonic-sairedis, FlexCounter.cpp).
+func (c *Collector) readStamps(ctx context.Context) (stamps, error) {
+	var found stamps
+	err := c.reader.Hash(ctx, redisdb.Counters, "COUNTERS:TIME_STAMP", func(field, value []byte) {
+		stamp := parseCounter(value)
+		for group := range telemetry.FirstDetail {
+			if stamp != telemetry.Absent && bytes.HasPrefix(field, []byte(group.Info().SyncdName)) {
+				found[group] = max(found[group], stamp)
+			}
+		}
+	})
+	return found, err
+}
+
+// probe looks whether syncd has written a group that has no stamp.
+func (c *Collector) probe(ctx context.Context, group telemetry.Group, now time.Time) error {
+	p, info := &c.pacers[group], group.Info()
+	row, stat := p.sentinel/info.Width(), info.First+telemetry.Stat(p.sentinel%info.Width())
+	if p.probed == nil {
+		p.probed = redisdb.NewCounterFields(stat.Info().Field)
+	}
+	p.probedAt = now
+	return c.reader.Fields(ctx, redisdb.Counters, "COUNTERS:", c.objects.oids[info.Kind][row:row+1],
+		func(int) *redisdb.CounterFields { return p.probed },
+		func(_, _ int, value []byte) {
+			if parseCounter(value) != c.working.Tables[group].Values[p.sentinel] {
+				p.moved = now
+			}
+		})
+}
+
+func (c *Collector) dueGroups(ctx context.Context, now time.Time, seen stamps) ([]telemetry.Group, error) {
+	var groups []telemetry.Group
+	for group := range telemetry.FirstDetail {
+		p := &c.pacers[group]
+		if seen[group] == 0 && !p.rides(group) && p.wantsProbe(now) {
+			if err := c.probe(ctx, group, now); err != nil {
+				return nil, err
+			}
+		}
+		if p.due(group, now, seen[group], slices.Contains(groups, telemetry.GroupPort)) {
+			groups = append(groups, group)
+		}
+	}
+	return groups, nil
+}
+
+// sweep reads the groups that syncd has polled since they were last read.
+func (c *Collector) sweep(ctx context.Context, now time.Time) (bool, error) {
+	before, err := c.readStamps(ctx)
+	if err != nil {
+		return false, err
+	}
+	groups, err := c.dueGroups(ctx, now, before)
+	if err != nil || len(groups) == 0 {
+		return false, err
+	}
+	for attempt := 1; ; attempt++ {
+		values, err := tableReader{c.reader, c.objects, c.working.Links, c.options.PauseUnit}.read(ctx, groups)
+		if err != nil {
+			return false, err
+		}
+		after, err := c.readStamps(ctx)
+		if err != nil {
+			return false, err
+		}
+		overtaken := func(g telemetry.Group) bool { return after[g] != before[g] && !c.pacers[g].rides(g) }
+		if attempt < sweepAttempts && slices.ContainsFunc(groups, overtaken) {
+			before = after
+			continue
+		}
+		for _, group := range groups {
+			c.pacers[group].accept(group, &c.working.Tables[group], values[group], now, before[group])
+			if overtaken(group) {
+				c.working.Tables[group].Window = 0 // the rows are of two polls
+			}
+		}
+		return true, nil
+	}
+}
