@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ucentral-agent/internal/lab"
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/topology"
+)
+
+// planFlags are the flags that say what to build.
+type planFlags struct {
+	lab.Plan
+	inventory, cabling string
+	noAgent            bool
+}
+
+func (p *planFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&p.Flavour, "flavour", image.ARS, "image: ars or stock")
+	flags.StringVar(&p.BufferModel, "buffer-model", image.Traditional, "traditional or dynamic")
+	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
+	flags.StringArrayVar(&p.AgentLines, "agent-setting", nil, "a line to add to every agent.yaml; may be repeated")
+}
+
+func (p *planFlags) plan() (plan lab.Plan, err error) {
+	plan = p.Plan
+	if plan.Fabric, err = topology.Load(p.inventory, p.cabling); err != nil {
+		return plan, err
+	}
+	if plan.Reference = image.FindReference(); plan.Reference == "" {
+		fmt.Fprintln(os.Stderr, "SONiC's YANG models were not found under REFERENCE_DIR; the switches get the lab's skeletal ones")
+	}
+	switch {
+	case p.noAgent:
+		plan.Agent = ""
+	case plan.Agent == "":
+		plan.Agent, err = os.Executable()
+		plan.Agent = filepath.Join(filepath.Dir(plan.Agent), "ucentral-agent")
+	default:
+		plan.Agent, err = filepath.Abs(plan.Agent)
+	}
+	return plan, err
+}
+
+func (c *cli) up() *cobra.Command {
+	var flags planFlags
+	cmd := &cobra.Command{
+		Use: "up", Short: "Build a fabric in factory state, and wait until its agents are connected", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			plan, err := flags.plan()
+			if err != nil {
+				return err
+			}
+			l, err := lab.Up(cmd.Context(), c.dir, plan, true)
+			if err != nil {
+				return err
+			}
+			return c.printStatus(cmd.Context(), l, nil)
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.inventory, "inventory", "", "CSV of switches (default: the reference fabric's)")
+	cmd.Flags().StringVar(&flags.cabling, "topology", "", "CSV of cables (default: the reference fabric's)")
+	cmd.Flags().BoolVar(&flags.noAgent, "no-agent", false, "run the switches without agents")
+	return cmd
+}
+
+func (c *cli) down() *cobra.Command {
+	return &cobra.Command{
+		Use: "down", Short: "End the lab and remove its files", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return lab.Down(cmd.Context(), c.dir) },
+	}
+}
+
+func (c *cli) demo() *cobra.Command {
+	var flags planFlags
+	var keep bool
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Build the reference fabric, push the example documents and measure the result", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			plan, err := flags.plan()
+			if err != nil {
+				return err
+			}
+			return c.runDemo(cmd.Context(), plan, keep)
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&keep, "keep", false, "leave the fabric up")
+	return cmd
+}
+
+func (c *cli) runDemo(ctx context.Context, plan lab.Plan, keep bool) (err error) {
+	start := time.Now()
+	progress := func(format string, args ...any) {
+		fmt.Fprintf(os.Stderr, "[%4.1f s] %s\n", time.Since(start).Seconds(), fmt.Sprintf(format, args...))
+	}
+	progress("building %d switches, %d NICs and %d cables", len(plan.Fabric.Switches), len(plan.Fabric.NICs()), len(plan.Fabric.Cables))
+	l, err := lab.Up(ctx, c.dir, plan, keep)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if keep {
+			fmt.Fprintf(os.Stderr, "\nThe fabric is up in %s. Try: ucentral-lab exec leaf-1 -- ucentral-agent status\nEnd it with: ucentral-lab down\n", l.Dir)
+		} else {
+			err = errors.Join(err, lab.Down(context.WithoutCancel(ctx), l.Dir))
+		}
+	}()
+	progress("every switch is in factory state, with its agent connected")
+	report, err := l.Demo(ctx, progress)
+	if err != nil {
+		return err
+	}
+	report.Seconds = time.Since(start).Seconds()
+	fmt.Fprintln(os.Stderr)
+	return errors.Join(c.print(report, func() error { return report.Print(os.Stdout) }), report.Err())
+}

@@ -1,0 +1,221 @@
+// Package device is one running lab switch: its Redis, its stand-in and its agent, with SONiC's commands and life cycle.
+package device
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"ucentral-agent/internal/lab/control"
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/process"
+	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/lab/standin"
+)
+
+// Options describes a switch whose files image.Build has written.
+type Options struct {
+	Root  string
+	Spec  image.Spec
+	Linux standin.Linux
+	FRR   standin.FRR
+	// Show answers `vtysh -c` for an FRR that has no vtysh of its own.
+	Show func(command string) (string, error)
+	// Agent is the path of ucentral-agent, or empty for a switch that runs none.
+	Agent string
+	Log   *slog.Logger
+}
+
+// Device is a running switch.
+type Device struct {
+	*standin.StandIn
+	options Options
+	stop    func()
+	agent   supervisor
+
+	lifeCycle sync.Mutex // one restart, reload or save at a time
+	redis     *process.Process
+	bgp       bgpUnit
+}
+
+// Socket returns the socket on which the switch at root takes commands.
+func Socket(root string) string { return filepath.Join(root, "run/lab.sock") }
+
+// InstallCommands puts the named programs of SONiC under root. Each runs relay, followed by Socket(root), its name and its arguments.
+func InstallCommands(root string, relay []string, names ...string) error {
+	var problems []error
+	for _, name := range names {
+		dir := "usr/bin"
+		if name == "config" {
+			dir = "usr/local/bin"
+		}
+		problems = append(problems, image.WriteProgram(root, filepath.Join(dir, name), append(slices.Clone(relay), Socket(root), name)...))
+	}
+	return errors.Join(problems...)
+}
+
+// Boot starts the switch from its saved configuration, as if that had happened an hour ago. It runs until Close.
+func Boot(options Options) (*Device, error) {
+	standIn, err := standin.New(standin.Options{
+		Root: options.Root, ARS: options.Spec.Flavour != image.Stock, Linux: options.Linux, FRR: options.FRR, Log: options.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	d := &Device{StandIn: standIn, options: options, agent: supervisor{root: options.Root, program: options.Agent}}
+	d.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	running.Go(func() { standIn.Run(ctx) })
+
+	var listener net.Listener
+	if err = d.coldStart(ctx); err == nil {
+		err = os.MkdirAll(filepath.Dir(Socket(options.Root)), 0o755)
+	}
+	if err == nil {
+		listener, err = net.Listen("unix", Socket(options.Root))
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	d.bgp.since = time.Now().Add(-time.Hour)
+	d.bgp.starts = nil
+	running.Go(func() { control.Serve(ctx, listener, d.Command) })
+	if options.Agent != "" {
+		if err := d.agent.start(); err != nil {
+			d.Close()
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+// Close stops the switch and its processes.
+func (d *Device) Close() {
+	d.agent.stop((*process.Process).Kill)
+	d.stop()
+	d.options.FRR.Stop()
+	if d.redis != nil {
+		d.redis.Kill()
+	}
+}
+
+// Status is what the lab knows of a switch.
+type Status struct {
+	Agent   string          `json:"agent"` // running, restarting, stopped or none
+	Faults  []standin.Fault `json:"faults"`
+	Notices []string        `json:"notices"`
+}
+
+// Command runs one of the switch's command lines: config, systemctl, vtysh, inject, sync or status.
+func (d *Device) Command(ctx context.Context, args []string) (string, error) {
+	switch name, rest := args[0], args[1:]; {
+	case name == "config":
+		return "", d.config(ctx, rest)
+	case name == "systemctl":
+		return d.systemctl(ctx, rest)
+	case name == "inject" && len(rest) > 0:
+		return "", d.inject(ctx, rest[0], rest[1:])
+	case name == "sync":
+		return "", d.Sync(ctx)
+	case name == "status":
+		text, err := json.Marshal(Status{Agent: d.agent.state(), Faults: d.Faults(), Notices: d.Notices()})
+		return string(text), err
+	case name == "vtysh" && d.options.Show != nil:
+		var output string
+		for pair := range slices.Chunk(rest, 2) {
+			if len(pair) != 2 || pair[0] != "-c" {
+				return output, control.Usagef("usage: vtysh -c COMMAND [-c COMMAND]...")
+			}
+			answer, err := d.options.Show(pair[1])
+			if output += answer; err != nil {
+				return output, err
+			}
+		}
+		return output, nil
+	}
+	return "", control.Usagef("the switch has no command %q", args[0])
+}
+
+func (d *Device) withDB(db int, use func(*redis.Client) error) error {
+	client := sonicdb.Dial(d.options.Root, db)
+	defer client.Close()
+	return use(client)
+}
+
+func (d *Device) dumpFile() string { return filepath.Join(d.options.Root, "var/run/redis/dump.rdb") }
+
+// startRedis returns once the socket is open, which may be before the data is loaded.
+func (d *Device) startRedis(settings ...string) (err error) {
+	socket := sonicdb.Socket(d.options.Root)
+	d.redis, err = process.Start(process.LogFile(d.options.Root, "redis"), "redis-server", append([]string{
+		"--port", "0", "--unixsocket", socket, "--unixsocketperm", "760", "--dir", filepath.Dir(d.dumpFile()),
+		"--save", "", "--notify-keyspace-events", "AKE", "--lua-time-limit", "100",
+	}, settings...)...)
+	if err != nil {
+		return err
+	}
+	return d.redis.AwaitSocket(socket)
+}
+
+// replaceRedis kills Redis and starts an empty one.
+func (d *Device) replaceRedis() error {
+	if d.redis != nil {
+		d.redis.Kill()
+	}
+	_ = os.Remove(d.dumpFile())
+	return d.startRedis()
+}
+
+// coldStart brings up an empty Redis, and the containers from the saved configuration.
+func (d *Device) coldStart(ctx context.Context) error {
+	saved, err := sonicdb.Load(sonicdb.SavedFile(d.options.Root))
+	if err != nil {
+		return err
+	}
+	if err := d.replaceRedis(); err != nil {
+		return err
+	}
+	return d.startFrom(ctx, saved)
+}
+
+// startFrom replaces CONFIG_DB and starts the containers, which must be stopped.
+func (d *Device) startFrom(ctx context.Context, config sonicdb.Config) error {
+	err := d.withDB(sonicdb.ConfigDB, func(client *redis.Client) error {
+		if err := client.FlushDB(ctx).Err(); err != nil {
+			return err
+		}
+		if err := config.Write(ctx, client); err != nil {
+			return err
+		}
+		return client.Set(ctx, sonicdb.Marker, "1", 0).Err()
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.StartSwss(ctx); err != nil {
+		return err
+	}
+	d.bgp.starts = nil
+	return d.startBGP(ctx)
+}
+
+func (d *Device) stopContainers(ctx context.Context) error {
+	if err := d.stopBGP(ctx); err != nil {
+		return err
+	}
+	return d.StopSwss(ctx)
+}

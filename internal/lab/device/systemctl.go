@@ -1,0 +1,121 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/lab/control"
+)
+
+// The start limit of SONiC's bgp.service.
+const (
+	startBurst    = 3
+	startInterval = 20 * time.Minute
+)
+
+var errStartLimit = errors.New("job for bgp.service failed: start request repeated too quickly (see systemctl reset-failed bgp)")
+
+type bgpUnit struct {
+	state  string // systemd's ActiveState
+	since  time.Time
+	starts []time.Time
+}
+
+func (d *Device) startBGP(ctx context.Context) error {
+	if d.bgp.state == "active" {
+		return nil
+	}
+	d.bgp.state = "failed"
+	d.bgp.starts = slices.DeleteFunc(d.bgp.starts, func(t time.Time) bool { return time.Since(t) > startInterval })
+	if len(d.bgp.starts) >= startBurst {
+		return errStartLimit
+	}
+	d.bgp.starts = append(d.bgp.starts, time.Now())
+	mode, err := d.StartBGP(ctx)
+	if err != nil {
+		return err
+	}
+	d.options.Log.Info("bgp started", "mode", mode)
+	d.bgp.state, d.bgp.since = "active", time.Now()
+	return nil
+}
+
+func (d *Device) stopBGP(ctx context.Context) error {
+	d.bgp.state = "inactive"
+	return d.StopBGP(ctx)
+}
+
+// restartBGP stops the unit before it looks at the start limit, so one restart too many leaves it down.
+func (d *Device) restartBGP(ctx context.Context) error {
+	if err := d.stopBGP(ctx); err != nil {
+		return err
+	}
+	return d.startBGP(ctx)
+}
+
+// splitFlags separates the words of a command line from its options.
+func splitFlags(args []string) (words, flags []string) {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") {
+			flags = append(flags, arg)
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return words, flags
+}
+
+func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
+	d.lifeCycle.Lock()
+	defer d.lifeCycle.Unlock()
+	words, flags := splitFlags(args)
+	switch strings.TrimSuffix(strings.Join(words, " "), ".service") {
+	case "restart bgp":
+		return "", d.restartBGP(ctx)
+	case "start bgp":
+		return "", d.startBGP(ctx)
+	case "stop bgp":
+		return "", d.stopBGP(ctx)
+	case "reset-failed", "reset-failed bgp":
+		d.bgp.starts = nil
+		return "", nil
+	case "is-active bgp":
+		if d.bgp.state != "active" {
+			return d.bgp.state + "\n", errors.New("bgp.service is not active")
+		}
+		return "active\n", nil
+	case "show bgp":
+		return d.bgp.show(flags), nil
+	case "stop swss":
+		return "", d.StopSwss(ctx)
+	case "restart swss":
+		if err := d.StopSwss(ctx); err != nil {
+			return "", err
+		}
+		return "", d.StartSwss(ctx)
+	}
+	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss")
+}
+
+func (u bgpUnit) show(flags []string) string {
+	var wanted []string
+	for _, flag := range flags {
+		if names, found := strings.CutPrefix(flag, "--property="); found {
+			wanted = append(wanted, strings.Split(names, ",")...)
+		}
+	}
+	var output string
+	for _, property := range [][2]string{{"ActiveState", u.state}, {"ActiveEnterTimestamp", u.since.UTC().Format("Mon 2006-01-02 15:04:05 MST")}} {
+		if len(wanted) > 0 && !slices.Contains(wanted, property[0]) {
+			continue
+		}
+		if !slices.Contains(flags, "--value") {
+			output += property[0] + "="
+		}
+		output += property[1] + "\n"
+	}
+	return output
+}

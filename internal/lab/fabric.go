@@ -1,0 +1,271 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ucentral-agent/internal/lab/control"
+	"ucentral-agent/internal/lab/controller"
+	"ucentral-agent/internal/lab/device"
+	"ucentral-agent/internal/lab/frr"
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/kernel"
+	"ucentral-agent/internal/lab/process"
+	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/lab/topology"
+)
+
+const (
+	controllerName = "controller.lab"
+	controllerPort = 15002
+	bootPatience   = time.Minute
+	// The files that launch hands to the first process.
+	reportFD, lockFD = 3, 4
+)
+
+// fabric is the lab's first process.
+type fabric struct {
+	*Lab
+	controller *controller.Controller
+
+	mu      sync.Mutex
+	stopped bool // the controller
+}
+
+// RunFabric is the lab's first process. It returns when ctx ends or a switch's process does.
+func RunFabric(ctx context.Context, dir string) error {
+	// Anywhere else, its mounts and devices would land on the host.
+	if os.Getpid() != 1 {
+		return control.Usagef("%s is started only by up", FabricCommand)
+	}
+	syscall.CloseOnExec(reportFD)
+	syscall.CloseOnExec(lockFD)
+	report := os.NewFile(reportFD, "report")
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if err := startFabric(ctx, dir, cancel); err != nil {
+		fmt.Fprint(report, errors.Join(context.Cause(ctx), err))
+		return err
+	}
+	if _, err := report.WriteString(ready); err != nil {
+		return fmt.Errorf("up has gone: %w", err)
+	}
+	_ = report.Close()
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+func startFabric(ctx context.Context, dir string, fail func(error)) error {
+	l, err := load(dir)
+	if err != nil {
+		return err
+	}
+	if err := isolateFiles(); err != nil {
+		return err
+	}
+	networks, err := wire(l.Fabric)
+	if err != nil {
+		return err
+	}
+	ca, err := controller.NewCA()
+	if err != nil {
+		return err
+	}
+	f := &fabric{Lab: l}
+	if f.controller, err = controller.New(ca, controller.Identity{Name: controllerName, Hosts: []string{controllerName}}); err != nil {
+		return err
+	}
+	devices, err := net.Listen("tcp4", controllerAddress())
+	if err != nil {
+		return err
+	}
+	f.controller.Start(devices)
+	commands, err := net.Listen("unix", l.socket())
+	if err != nil {
+		return err
+	}
+	go control.Serve(ctx, commands, f.command)
+
+	switches := map[int]string{}
+	for _, s := range l.Fabric.Switches {
+		err := f.install(s, ca)
+		if err == nil {
+			err = networks.enter(s.Name, func() error { return f.spawn(s.Name, switches) })
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	go reap(switches, fail)
+	return poll(ctx, bootPatience, f.booted)
+}
+
+func controllerAddress() string {
+	return netip.AddrPortFrom(managementAddress(1).Addr(), controllerPort).String()
+}
+
+// install writes a switch's file system.
+func (f *fabric) install(s topology.Switch, ca *controller.CA) error {
+	self, selfErr := os.Executable()
+	vtysh, vtyshErr := exec.LookPath("vtysh")
+	if err := errors.Join(selfErr, vtyshErr); err != nil {
+		return err
+	}
+	root := f.Root(s.Name)
+	settings := append([]string{"server: " + controllerAddress(), "server-name: " + controllerName}, f.AgentLines...)
+	problems := []error{
+		image.Build(root, f.spec(s)),
+		frr.Install(root, vtysh),
+		device.InstallCommands(root, []string{self, RelayCommand}, "config", "systemctl"),
+		ca.WriteFiles(filepath.Join(root, "etc/ucentral"), controller.Identity{Name: s.Serial()}),
+		image.WriteFile(root, "etc/ucentral/agent.yaml", strings.Join(settings, "\n")+"\n", 0o644),
+	}
+	if cli, err := exec.LookPath("redis-cli"); err == nil {
+		problems = append(problems, image.WriteProgram(root, "usr/bin/redis-cli", cli, "-s", sonicdb.Socket(root)))
+	}
+	if f.Agent != "" {
+		problems = append(problems, image.WriteProgram(root, "usr/bin/ucentral-agent", f.Agent, "--root", root))
+	}
+	return errors.Join(problems...)
+}
+
+// spawn starts a switch's process in the calling thread's network namespace.
+func (f *fabric) spawn(name string, switches map[int]string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := exec.Command(self, "--dir", f.Dir, SwitchCommand, name)
+	child.Stdout, child.Stderr = os.Stdout, os.Stderr
+	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUTS}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	switches[child.Process.Pid] = name
+	return nil
+}
+
+// reap collects every child, as the first process of a PID namespace must. The end of a switch's process ends the lab.
+func reap(switches map[int]string, fail func(error)) {
+	exits := make(chan os.Signal, 1)
+	signal.Notify(exits, unix.SIGCHLD)
+	for {
+		pid, _ := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if name, isSwitch := switches[pid]; isSwitch {
+			fail(fmt.Errorf("the process of %s ended", name))
+		}
+		if pid <= 0 {
+			<-exits
+		}
+	}
+}
+
+func (f *fabric) booted() error {
+	for _, s := range f.Fabric.Switches {
+		if _, err := os.Stat(device.Socket(f.Root(s.Name))); err != nil {
+			return fmt.Errorf("%s has not booted", s.Name)
+		}
+		if f.Agent != "" && !f.controller.Device(s.Serial()).Connected {
+			return fmt.Errorf("the agent of %s has not connected; see %s", s.Name, process.LogFile(f.Root(s.Name), "ucentral-agent"))
+		}
+	}
+	return nil
+}
+
+// controllerStatus is the first process's part of Status.
+type controllerStatus struct {
+	Running bool
+	Devices map[string]controller.Device // by switch
+	Faults  []controller.Fault
+}
+
+func (f *fabric) command(ctx context.Context, args []string) (string, error) {
+	var result any
+	switch {
+	case args[0] == "push" && len(args) == 3:
+		reply, err := f.controller.Push(ctx, args[1], []byte(args[2]))
+		if err != nil {
+			return "", err
+		}
+		result = reply
+	case args[0] == "status":
+		f.mu.Lock()
+		status := controllerStatus{Running: !f.stopped, Devices: map[string]controller.Device{}, Faults: f.controller.Faults()}
+		f.mu.Unlock()
+		for _, s := range f.Fabric.Switches {
+			status.Devices[s.Name] = f.controller.Device(s.Serial())
+		}
+		result = status
+	case args[0] == ControllerStop || args[0] == ControllerStart:
+		return "", f.setController(args[0] == ControllerStop)
+	default:
+		return "", control.Usagef("the lab has no command %q", args[0])
+	}
+	text, err := json.Marshal(result)
+	return string(text), err
+}
+
+func (f *fabric) setController(stopped bool) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case stopped == f.stopped:
+	case stopped:
+		f.controller.Stop()
+	default:
+		if err := f.controller.Resume(); err != nil {
+			return err
+		}
+	}
+	f.stopped = stopped
+	return nil
+}
+
+// RunSwitch is a switch's process: the stand-in, and the parent of its Redis, FRR and agent.
+func RunSwitch(ctx context.Context, dir, name string) error {
+	// Anywhere else, it would rename the host and change its devices.
+	if _, err := os.Stat(namespaceFile(name)); err != nil || os.Getppid() != 1 {
+		return control.Usagef("%s is started only by up", SwitchCommand)
+	}
+	l, err := load(dir)
+	if err != nil {
+		return err
+	}
+	s, err := l.find(name)
+	if err != nil {
+		return err
+	}
+	mac, err := net.ParseMAC(s.MAC)
+	if err != nil {
+		return err
+	}
+	linux, err := kernel.Open(mac)
+	if err != nil {
+		return err
+	}
+	booted, err := device.Boot(device.Options{
+		Root: l.Root(name), Spec: l.spec(s), Linux: linux, FRR: &frr.FRR{Root: l.Root(name)}, Agent: l.Agent,
+		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)).With("switch", name),
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	defer booted.Close()
+	<-ctx.Done()
+	return nil
+}

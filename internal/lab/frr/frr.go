@@ -1,0 +1,153 @@
+// Package frr runs a lab switch's real FRR daemons and configures them over bgpd's vty socket, as frrcfgd does.
+package frr
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/process"
+	"ucentral-agent/internal/lab/standin"
+)
+
+// DaemonDir is where Debian installs FRR's daemons.
+const DaemonDir = "/usr/lib/frr"
+
+// FRR is the daemons of the switch whose file system is at Root.
+type FRR struct {
+	Root string
+
+	daemons []*process.Process
+	running []statement
+}
+
+func runDir(root string) string { return filepath.Join(root, "var/run/frr") }
+
+// Install writes the switch's FRR files, and a vtysh that reaches its daemons.
+func Install(root, vtysh string) error {
+	return errors.Join(
+		os.MkdirAll(runDir(root), 0o755),
+		image.WriteFile(root, "etc/frr/vtysh.conf", "", 0o644),
+		image.WriteFile(root, "etc/frr/frr.conf", "", 0o644),
+		image.WriteProgram(root, "usr/bin/vtysh", vtysh, "--vty_socket", runDir(root), "--config_dir", filepath.Join(root, "etc/frr")),
+	)
+}
+
+// Start starts zebra, bfdd and bgpd under FRR's traditional defaults, as SONiC does.
+func (f *FRR) Start() error {
+	dir := runDir(f.Root)
+	start := func(name string, extra ...string) error {
+		daemon, err := process.Start(process.LogFile(f.Root, name), filepath.Join(DaemonDir, name), append(extra,
+			"--profile", "traditional", "--vty_port", "0", "--vty_socket", dir, "--socket", filepath.Join(dir, "zserv.api"),
+			"--pid_file", filepath.Join(dir, name+".pid"), "--config_file", filepath.Join(f.Root, "etc/frr/frr.conf"),
+			"--log", "stdout", "--log-level", "informational")...)
+		if err != nil {
+			return err
+		}
+		f.daemons = append(f.daemons, daemon)
+		return daemon.AwaitSocket(filepath.Join(dir, name+".vty"))
+	}
+	f.running = nil
+	err := start("zebra")
+	if err == nil {
+		// A client that finds zebra not yet listening waits seconds before it tries again.
+		err = f.daemons[0].AwaitSocket(filepath.Join(dir, "zserv.api"))
+	}
+	if err == nil {
+		err = start("bfdd", "--bfdctl", filepath.Join(dir, "bfdd.sock"))
+	}
+	if err == nil {
+		err = start("bgpd", "-M", "bmp")
+	}
+	if err != nil {
+		f.Stop()
+	}
+	return err
+}
+
+// Stop ends the daemons, zebra last, so that it takes its routes out of the kernel.
+func (f *FRR) Stop() {
+	for _, daemon := range slices.Backward(f.daemons) {
+		daemon.Stop()
+	}
+	f.daemons = nil
+}
+
+// Configure sends bgpd the difference from the last call. What was added through vtysh stays.
+func (f *FRR) Configure(routing standin.Routing) error {
+	wanted := render(routing)
+	commands := transition(f.running, wanted)
+	if len(commands) == 0 {
+		return nil
+	}
+	vty, err := dial(f.Root, "bgpd")
+	if err != nil {
+		return err
+	}
+	defer vty.conn.Close()
+	f.running = wanted
+	var problems []error
+	for _, command := range commands {
+		_, err := vty.run(command)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+// Show runs one command in a daemon of the switch at root.
+func Show(root, daemon, command string) (string, error) {
+	vty, err := dial(root, daemon)
+	if err != nil {
+		return "", err
+	}
+	defer vty.conn.Close()
+	return vty.run(command)
+}
+
+type vty struct {
+	conn    net.Conn
+	replies *bufio.Reader
+}
+
+func dial(root, daemon string) (*vty, error) {
+	conn, err := net.Dial("unix", filepath.Join(runDir(root), daemon+".vty"))
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	v := &vty{conn: conn, replies: bufio.NewReader(conn)}
+	if _, err := v.run("enable"); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// run sends a command ended by a zero byte. The reply ends with three zero bytes and a status (FRR lib/vty.c).
+func (v *vty) run(command string) (string, error) {
+	_, err := v.conn.Write(append([]byte(command), 0))
+	var output string
+	if err == nil {
+		output, err = v.replies.ReadString(0)
+	}
+	var trailer []byte
+	if err == nil {
+		trailer, err = v.replies.Peek(3)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%q: %w", command, err)
+	}
+	status := trailer[2]
+	_, _ = v.replies.Discard(3)
+	if output = strings.TrimSuffix(output, "\x00"); status != 0 {
+		return "", fmt.Errorf("%q: %s", command, strings.TrimSpace(output))
+	}
+	return output, nil
+}

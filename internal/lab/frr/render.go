@@ -1,0 +1,167 @@
+package frr
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"ucentral-agent/internal/lab/standin"
+)
+
+// A statement is one line of configuration.
+type statement struct {
+	context    []string // the commands that lead to its node
+	line, undo string
+	// slot is shared by lines that overwrite each other, such as two values of maximum-paths.
+	slot string
+	// owner is the slot of the statement whose removal takes this one with it.
+	owner string
+}
+
+// A scope adds statements to one node, on behalf of one owner.
+type scope struct {
+	all     *[]statement
+	context []string
+	owner   string
+}
+
+func (s scope) add(line, undo, slot string) scope {
+	added := statement{context: s.context, line: line, undo: undo, slot: s.owner + "/" + slot, owner: s.owner}
+	*s.all = append(*s.all, added)
+	s.owner = added.slot
+	return s
+}
+
+// set adds a setting, with any values after it, if wanted.
+func (s scope) set(wanted bool, setting string, values ...any) {
+	if wanted {
+		line := strings.TrimSpace(fmt.Sprintln(append([]any{setting}, values...)...))
+		s.add(line, "no "+line, setting)
+	}
+}
+
+func (s scope) setNumber(setting string, value *int) {
+	if value != nil {
+		s.set(true, setting, *value)
+	}
+}
+
+func (s scope) enter(node string) scope {
+	s.context = append(slices.Clone(s.context), node)
+	return s
+}
+
+// open adds a line that opens a node.
+func (s scope) open(node string) scope { return s.add(node, "no "+node, node).enter(node) }
+
+const ipv4Family = "address-family ipv4 unicast"
+
+func render(r standin.Routing) []statement {
+	var all []statement
+	top := scope{all: &all}
+	for _, c := range r.RouteMaps {
+		action := "deny"
+		if c.Permit {
+			action = "permit"
+		}
+		clause := top.open(fmt.Sprintf("route-map %s %s %d", c.Map, action, c.Sequence))
+		clause.setNumber("set local-preference", c.LocalPref)
+		clause.setNumber("set metric", c.MED)
+		clause.set(len(c.Prepend) > 0, "set as-path prepend", strings.Trim(fmt.Sprint(c.Prepend), "[]"))
+	}
+	if r.ASN == 0 {
+		return all
+	}
+	router := top.open(fmt.Sprintf("router bgp %d", r.ASN))
+	router.add("no bgp default ipv4-unicast", "", "default")
+	if !r.RequiresPolicy {
+		router.add("no bgp ebgp-requires-policy", "bgp ebgp-requires-policy", "policy")
+	}
+	router.set(r.RouterID.IsValid(), "bgp router-id", r.RouterID)
+	router.set(r.MultipathRelax, "bgp bestpath as-path multipath-relax")
+	router.set(r.LogChanges, "bgp log-neighbor-changes")
+	router.set(r.GracefulShutdown, "bgp graceful-shutdown")
+	router.setNumber("bgp route-map delay-timer", r.RouteMapDelay)
+	router.setNumber("coalesce-time", r.CoalesceTime)
+	family := router.enter(ipv4Family)
+	family.set(r.MaxPaths > 0, "maximum-paths", r.MaxPaths)
+	family.set(r.Redistribute, "redistribute connected")
+	for _, network := range r.Networks {
+		family.set(true, "network "+network.String())
+	}
+
+	groups := map[string]scope{"": router}
+	for _, name := range slices.Sorted(maps.Keys(r.Groups)) {
+		line := "neighbor " + name + " peer-group"
+		groups[name] = router.add(line, "no "+line, line)
+		renderPeer(groups[name], name, r.Groups[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Neighbors)) {
+		peer, neighbor := r.Neighbors[name], "neighbor "+name
+		if _, err := netip.ParseAddr(name); err != nil {
+			neighbor += " interface"
+		}
+		line := neighbor + " peer-group " + peer.Group
+		if peer.Group == "" {
+			line, peer.RemoteAS = neighbor+" remote-as "+peer.RemoteAS, ""
+		}
+		undo := "no " + neighbor
+		renderPeer(groups[peer.Group].add(line, undo, line), name, peer)
+	}
+	return all
+}
+
+func renderPeer(s scope, name string, p standin.Peer) {
+	neighbor := "neighbor " + name + " "
+	s.set(p.RemoteAS != "", neighbor+"remote-as", p.RemoteAS)
+	s.set(p.Shutdown, neighbor+"shutdown")
+	s.set(p.Description != "", neighbor+"description", p.Description)
+	s.set(p.BFD, neighbor+"bfd")
+	s.set(p.ExtendedNextHop, neighbor+"capability extended-nexthop")
+	s.set(p.Hold > 0, neighbor+"timers", p.Keepalive, p.Hold)
+	s.set(p.ConnectRetry > 0, neighbor+"timers connect", p.ConnectRetry)
+	family := s.enter(ipv4Family)
+	family.set(p.SoftInbound, neighbor+"soft-reconfiguration inbound")
+	for _, binding := range [][2]string{{p.MapIn, "in"}, {p.MapOut, "out"}} {
+		if line := neighbor + "route-map " + binding[0] + " " + binding[1]; binding[0] != "" {
+			family.add(line, "no "+line, "route-map "+binding[1])
+		}
+	}
+	family.set(p.Active, neighbor+"activate")
+}
+
+// transition returns the commands that turn one configuration into another.
+func transition(running, wanted []statement) []string {
+	lines := func(statements []statement) map[string]string {
+		bySlot := map[string]string{"": "top"}
+		for _, s := range statements {
+			bySlot[s.slot] = s.line
+		}
+		return bySlot
+	}
+	before, after := lines(running), lines(wanted)
+	var commands, node []string
+	send := func(context []string, line string) {
+		// A line at the top opens a node, so the next one must find its way again.
+		if len(node) == 0 || !slices.Equal(node, context) {
+			if len(commands) > 0 {
+				commands = append(commands, "end")
+			}
+			commands, node = append(append(commands, "configure terminal"), context...), context
+		}
+		commands = append(commands, line)
+	}
+	for _, s := range slices.Backward(running) {
+		if after[s.slot] == "" && after[s.owner] != "" {
+			send(s.context, s.undo)
+		}
+	}
+	for _, s := range wanted {
+		if before[s.slot] != s.line {
+			send(s.context, s.line)
+		}
+	}
+	return commands
+}

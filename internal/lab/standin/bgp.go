@@ -1,0 +1,209 @@
+package standin
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ucentral-agent/internal/lab/sonicdb"
+)
+
+// The bgp container's two managers.
+const (
+	ModeBgpcfgd = "bgpcfgd"
+	ModeFrrcfgd = "frrcfgd"
+)
+
+// bgpManager is bgpcfgd or frrcfgd. Which one runs is decided when the container starts.
+type bgpManager struct {
+	*record
+	mode     string
+	accepted sonicdb.Config // the rows that reached FRR
+	boot     Routing        // what bgpcfgd renders only at start
+	word     *regexp.Regexp
+}
+
+// frrcfgdTables lists the tables in the order of the boot templates.
+func frrcfgdTables() []string {
+	return []string{
+		"ROUTE_MAP", "BGP_GLOBALS", "BGP_GLOBALS_AF", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF",
+		"BGP_NEIGHBOR", "BGP_NEIGHBOR_AF", "BGP_GLOBALS_AF_NETWORK", "ROUTE_REDISTRIBUTE",
+	}
+}
+
+func modeOf(config sonicdb.Config) string {
+	if config["DEVICE_METADATA"]["localhost"]["frr_mgmt_framework_config"] == "true" {
+		return ModeFrrcfgd
+	}
+	return ModeBgpcfgd
+}
+
+func newBGPManager(r *record, mode string, config sonicdb.Config) *bgpManager {
+	m := &bgpManager{record: r, mode: mode, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
+	m.boot = Routing{ASN: asn(config["DEVICE_METADATA"]["localhost"]["bgp_asn"]), MultipathRelax: true, MaxPaths: 64}
+	for _, key := range config.Keys("LOOPBACK_INTERFACE") {
+		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "Loopback0|")); err == nil && prefix.Addr().Is4() {
+			m.boot.RouterID, m.boot.Networks = prefix.Addr(), []netip.Prefix{prefix.Masked()}
+		}
+	}
+	for _, table := range frrcfgdTables() {
+		for _, key := range config.Keys(table) {
+			m.deliver(task{table: table, key: key, row: config[table][key]})
+		}
+	}
+	return m
+}
+
+func asn(text string) uint32 {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return uint32(n)
+}
+
+// deliver takes or drops a row for good: neither manager retries. It reports whether the row was one of the manager's.
+func (m *bgpManager) deliver(t task) bool {
+	if m.mode == ModeBgpcfgd {
+		if _, err := netip.ParseAddr(t.key); t.table != "BGP_NEIGHBOR" || err != nil {
+			return false
+		}
+	} else if !slices.Contains(frrcfgdTables(), t.table) || t.table != "ROUTE_MAP" && strings.Split(t.key, "|")[0] != "default" {
+		return false
+	}
+	if t.deleted() {
+		m.remove(t.table, t.key)
+		return true
+	}
+	if reason := m.refusal(t); reason != "" {
+		m.notice(t.name(), "dropped: %s", reason)
+		return true
+	}
+	fields := maps.Clone(t.row)
+	if running := m.accepted[t.table][t.key]["local_asn"]; t.table == "BGP_GLOBALS" && running != "" && running != fields["local_asn"] {
+		m.notice(t.name(), "local_asn cannot change: still %s", running)
+		fields["local_asn"] = running
+	}
+	m.accepted.Put(t.table, t.key, fields)
+	return true
+}
+
+func (m *bgpManager) refusal(t task) string {
+	// These go into FRR's command lines.
+	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"]} {
+		if !m.word.MatchString(text) {
+			return strconv.Quote(text) + " is not a word that FRR takes"
+		}
+	}
+	owner := strings.TrimSuffix(t.key, "|ipv4_unicast")
+	switch {
+	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP":
+	case t.table == "BGP_GLOBALS":
+		if asn(t.row["local_asn"]) == 0 {
+			return "no local_asn"
+		}
+	case m.accepted["BGP_GLOBALS"]["default"] == nil:
+		return "no ASN is known yet"
+	case t.table == "BGP_NEIGHBOR" && t.row["peer_group_name"] != "":
+		if m.accepted["BGP_PEER_GROUP"]["default|"+t.row["peer_group_name"]] == nil {
+			return "its peer group does not exist yet"
+		}
+	case t.table == "BGP_NEIGHBOR" && t.row["asn"] == "" && t.row["peer_type"] == "":
+		return "no asn, peer_type or peer group"
+	case strings.HasSuffix(t.table, "_AF") && t.table != "BGP_GLOBALS_AF":
+		if m.accepted[strings.TrimSuffix(t.table, "_AF")][owner] == nil {
+			return "its neighbour or group does not exist yet, or the family is not ipv4_unicast"
+		}
+	}
+	return ""
+}
+
+// remove also forgets what FRR deletes along with the row, although CONFIG_DB may still hold it.
+func (m *bgpManager) remove(table, key string) {
+	delete(m.accepted[table], key)
+	switch table {
+	case "BGP_GLOBALS":
+		m.accepted = sonicdb.Config{"ROUTE_MAP": m.accepted["ROUTE_MAP"]}
+	case "BGP_PEER_GROUP":
+		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|ipv4_unicast")
+		for member, fields := range m.accepted["BGP_NEIGHBOR"] {
+			if "default|"+fields["peer_group_name"] == key {
+				m.remove("BGP_NEIGHBOR", member)
+			}
+		}
+	case "BGP_NEIGHBOR":
+		delete(m.accepted["BGP_NEIGHBOR_AF"], key+"|ipv4_unicast")
+	}
+}
+
+func optionalNumber(text string) *int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return nil
+	}
+	return &n
+}
+
+func (m *bgpManager) routing() Routing {
+	if m.mode == ModeBgpcfgd {
+		routing := m.boot
+		routing.Neighbors = m.peers("BGP_NEIGHBOR")
+		return routing
+	}
+	globals := m.accepted["BGP_GLOBALS"]["default"]
+	routing := Routing{
+		ASN: asn(globals["local_asn"]), RequiresPolicy: true,
+		MultipathRelax: globals["load_balance_mp_relax"] == "true", LogChanges: globals["log_nbr_state_changes"] == "true",
+		GracefulShutdown: globals["graceful_shutdown"] == "true",
+		RouteMapDelay:    optionalNumber(globals["route_map_process_delay"]), CoalesceTime: optionalNumber(globals["coalesce_time"]),
+		MaxPaths:     number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
+		Redistribute: m.accepted["ROUTE_REDISTRIBUTE"]["default|connected|bgp|ipv4"] != nil,
+		Groups:       m.peers("BGP_PEER_GROUP"), Neighbors: m.peers("BGP_NEIGHBOR"),
+	}
+	routing.RouterID, _ = netip.ParseAddr(globals["router_id"])
+	for _, key := range m.accepted.Keys("BGP_GLOBALS_AF_NETWORK") {
+		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "default|ipv4_unicast|")); err == nil {
+			routing.Networks = append(routing.Networks, prefix)
+		}
+	}
+	for _, key := range m.accepted.Keys("ROUTE_MAP") {
+		name, sequence, _ := strings.Cut(key, "|")
+		fields := m.accepted["ROUTE_MAP"][key]
+		clause := Clause{
+			Map: name, Sequence: number(sequence), Permit: fields["route_operation"] == "permit",
+			LocalPref: optionalNumber(fields["set_local_pref"]), MED: optionalNumber(fields["set_med"]),
+		}
+		if prepended := asn(fields["set_asn"]); prepended != 0 {
+			clause.Prepend = slices.Repeat([]uint32{prepended}, min(max(number(fields["set_repeat_asn"]), 1), 255))
+		}
+		routing.RouteMaps = append(routing.RouteMaps, clause)
+	}
+	return routing
+}
+
+func (m *bgpManager) peers(table string) map[string]Peer {
+	peers := map[string]Peer{}
+	for key, fields := range m.accepted[table] {
+		family := m.accepted[table+"_AF"][key+"|ipv4_unicast"]
+		peer := Peer{
+			Group: fields["peer_group_name"], RemoteAS: cmp.Or(fields["asn"], fields["peer_type"]),
+			Shutdown: fields["admin_status"] == "down" || fields["admin_status"] == "false",
+			BFD:      fields["bfd"] == "true", ExtendedNextHop: fields["capability_ext_nexthop"] == "true",
+			ConnectRetry: number(fields["conn_retry"]),
+			Active:       m.mode == ModeBgpcfgd || family["admin_status"] == "up" || family["admin_status"] == "true",
+			SoftInbound:  family["soft_reconfiguration_in"] == "true", MapIn: family["route_map_in@"], MapOut: family["route_map_out@"],
+		}
+		if m.word.MatchString(fields["name"]) {
+			peer.Description = fields["name"]
+		}
+		if fields["keepalive"] != "" && fields["holdtime"] != "" {
+			peer.Keepalive, peer.Hold = number(fields["keepalive"]), number(fields["holdtime"])
+		}
+		peers[strings.TrimPrefix(key, "default|")] = peer
+	}
+	return peers
+}

@@ -1,0 +1,93 @@
+package standin
+
+import "net/netip"
+
+// Linux is the switch's kernel.
+type Linux interface {
+	// Apply makes the devices and addresses match network.
+	Apply(network Network) error
+	// Observe returns the links and routes as they are now.
+	Observe() (Observation, error)
+	// Changed signals that Observe may give something new.
+	Changed() <-chan struct{}
+}
+
+// FRR is the routing suite in the bgp container.
+type FRR interface {
+	// Start starts the daemons with no configuration.
+	Start() error
+	Stop()
+	// Configure makes the running configuration match routing.
+	Configure(routing Routing) error
+}
+
+// Network is what SONiC's managers want of Linux.
+type Network struct {
+	Hostname string
+	Ports    map[string]Port
+	VLANs    map[string]bool
+	Routed   map[string][]netip.Prefix // router interfaces, with their addresses
+}
+
+// Port is the Linux device of a front-panel port.
+type Port struct {
+	Up   bool
+	MTU  int
+	VLAN string // that it is an untagged member of
+}
+
+// Observation is what Linux does.
+type Observation struct {
+	Carrier map[string]bool
+	Routes  map[netip.Prefix][]NextHop
+}
+
+// NextHop is one path of a route. A connected route has no address.
+type NextHop struct {
+	Address netip.Addr
+	Device  string
+	Weight  int
+}
+
+// Routing is what the bgp container's manager has told FRR. Without an ASN there is no BGP instance.
+type Routing struct {
+	ASN              uint32
+	RouterID         netip.Addr
+	RequiresPolicy   bool
+	MultipathRelax   bool
+	LogChanges       bool
+	GracefulShutdown bool
+	RouteMapDelay    *int
+	CoalesceTime     *int
+	MaxPaths         int // 0 leaves FRR's default
+	Redistribute     bool
+	Networks         []netip.Prefix
+	RouteMaps        []Clause
+	Groups           map[string]Peer
+	Neighbors        map[string]Peer // by port or address
+}
+
+// Clause is one entry of a route map.
+type Clause struct {
+	Map       string
+	Sequence  int
+	Permit    bool
+	LocalPref *int
+	MED       *int
+	Prepend   []uint32
+}
+
+// Peer is a neighbour or a peer group.
+type Peer struct {
+	Group           string
+	RemoteAS        string // a number, external or internal
+	Description     string
+	Shutdown        bool
+	BFD             bool
+	ExtendedNextHop bool
+	Keepalive, Hold int
+	ConnectRetry    int
+	Active          bool // for IPv4 unicast
+	SoftInbound     bool
+	MapIn, MapOut   string
+}
