@@ -54,9 +54,16 @@ func (c Change) Fields() []string {
 	return fields
 }
 
+// The actions of an Edit.
+const (
+	Create = "create"
+	Update = "update"
+	Delete = "delete"
+)
+
 // Edit is a change as people and scripts read it: only the fields that differ.
 type Edit struct {
-	Action string `json:"action"` // create, update or delete
+	Action string `json:"action"`
 	Key    string `json:"key"`
 	Old    Fields `json:"old,omitempty"`
 	New    Fields `json:"new,omitempty"`
@@ -67,11 +74,11 @@ type Edit struct {
 func (c Change) Edit() Edit {
 	switch {
 	case c.Old == nil:
-		return Edit{Action: "create", Key: c.Key, New: c.New}
+		return Edit{Action: Create, Key: c.Key, New: c.New}
 	case c.New == nil:
-		return Edit{Action: "delete", Key: c.Key, Old: c.Old}
+		return Edit{Action: Delete, Key: c.Key, Old: c.Old}
 	}
-	edit := Edit{Action: "update", Key: c.Key, Old: Fields{}, New: Fields{}}
+	edit := Edit{Action: Update, Key: c.Key, Old: Fields{}, New: Fields{}}
 	for _, field := range c.Fields() {
 		if value, ok := c.Old[field]; ok {
 			edit.Old[field] = value
@@ -86,4 +93,37 @@ func (c Change) Edit() Edit {
 // SortChanges orders changes by key.
 func SortChanges(changes []Change) {
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
+}
+
+// Keep undoes, in target, the repair that each edit describes: the rows stay as they were found.
+func Keep(target DB, repairs []Edit) {
+	for _, edit := range repairs {
+		row, wanted := target[edit.Key]
+		switch {
+		case edit.Action == Create:
+			delete(target, edit.Key)
+		case edit.Action == Delete && !wanted:
+			target[edit.Key] = Fields{}.with(edit.Old, nil)
+		case edit.Action == Update && wanted:
+			target.put(edit.Key, row.with(nil, slices.Collect(maps.Keys(edit.New))).with(edit.Old, nil))
+		}
+	}
+}
+
+// WithUsers returns changes followed by one for each row that uses an updated object, as if it
+// had just been bound: an object's new values show only through the rows that use it.
+func WithUsers(target DB, changes []Change) []Change {
+	updated, updatedKinds := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Old != nil && c.New != nil && !isPhysical(c.Key) {
+			updated[c.Key], updatedKinds[kindName(c.Key)] = true, true
+		}
+	}
+	all := slices.Clone(changes)
+	for key, referent := range referrers(target, updatedKinds) {
+		if updated[referent] {
+			all = append(all, Change{Key: key, New: target[key]})
+		}
+	}
+	return all
 }

@@ -1,0 +1,53 @@
+package document
+
+import (
+	"slices"
+	"strings"
+
+	"ucentral-agent/internal/jsondoc"
+)
+
+// The sections that have rows, as status names them.
+const (
+	Unit       = "unit"
+	Ports      = "ports"
+	Interfaces = "interfaces"
+	RoCE       = "roce"
+	BGP        = "bgp"
+	ARS        = "ars"
+)
+
+// SectionOf returns the section that a document path belongs to.
+func SectionOf(path string) string {
+	path = strings.TrimPrefix(path, "third-party.fabric.")
+	if end := strings.IndexAny(path, ".["); end >= 0 {
+		path = path[:end]
+	}
+	if path == "ethernet" {
+		return Ports
+	}
+	return path
+}
+
+// Sections returns the sections that the document has, those with rows first.
+func (t *Translation) Sections() []string {
+	present := map[string]bool{}
+	for _, rule := range t.Rules {
+		present[rule.Section] = true
+	}
+	order := []string{Unit, Ports, Interfaces, RoCE, BGP, ARS}
+	for _, problem := range t.Problems {
+		if section := SectionOf(problem.Path); section != "" && !present[section] {
+			present[section] = true
+			if !slices.Contains(order, section) {
+				order = append(order, section)
+			}
+		}
+	}
+	return slices.DeleteFunc(order, func(section string) bool { return !present[section] })
+}
+
+// With returns the problems of the given severities.
+func (t *Translation) With(severities ...jsondoc.Severity) []jsondoc.Problem {
+	return slices.DeleteFunc(slices.Clone(t.Problems), func(p jsondoc.Problem) bool { return !slices.Contains(severities, p.Severity) })
+}

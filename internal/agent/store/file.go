@@ -1,0 +1,72 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+
+	"ucentral-agent/internal/atomicfile"
+)
+
+// format is the version of every file in the store. A later one must still read this one.
+const format = 1
+
+// DamagedError names a file that cannot be trusted.
+type DamagedError struct {
+	Path  string
+	Cause error
+}
+
+func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.Path, e.Cause) }
+
+// encode wraps content with the format and a checksum: a flipped digit is still good JSON.
+func encode(content any) ([]byte, error) {
+	text, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	file := fmt.Appendf(make([]byte, 0, len(text)+64), `{"format":%d,"crc32":%d,"content":`, format, crc32.ChecksumIEEE(text))
+	return append(append(file, text...), "}\n"...), nil
+}
+
+func write(path string, content any) error {
+	file, err := encode(content)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, file, 0o600)
+}
+
+// read reads a file into content, and reports whether it exists.
+func read(path string, content any) (bool, error) {
+	file, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		err = decode(file, content)
+	}
+	if err != nil {
+		return true, &DamagedError{path, err}
+	}
+	return true, nil
+}
+
+func decode(file []byte, content any) error {
+	var envelope struct {
+		Format  int
+		CRC32   uint32
+		Content json.RawMessage
+	}
+	switch err := json.Unmarshal(file, &envelope); {
+	case err != nil:
+		return err
+	case envelope.Format != format:
+		return fmt.Errorf("it has format %d, and this agent reads format %d", envelope.Format, format)
+	case envelope.CRC32 != crc32.ChecksumIEEE(envelope.Content):
+		return errors.New("its checksum does not match")
+	}
+	return json.Unmarshal(envelope.Content, content)
+}

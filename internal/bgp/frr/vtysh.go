@@ -1,0 +1,116 @@
+// Package frr reads FRR's state through vtysh. frrcfgd publishes neither state nor errors.
+package frr
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/sonic"
+)
+
+// patience covers the docker exec that SONiC's vtysh wraps.
+const patience = 10 * time.Second
+
+// Client runs the switch's vtysh.
+type Client struct{ Host sonic.Host }
+
+func (c Client) show(ctx context.Context, command string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return c.Host.Run(ctx, "vtysh", "-c", command)
+}
+
+func (c Client) showJSON(ctx context.Context, command string, into any) error {
+	output, err := c.show(ctx, command)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(output, into); err != nil {
+		return fmt.Errorf("vtysh %q: %w", command, err)
+	}
+	return nil
+}
+
+// Session is one BGP neighbour, as `show bgp summary json` has it.
+type Session struct {
+	State     string `json:"state"`
+	PeerState string `json:"peerState"`
+	RemoteAS  uint32 `json:"remoteAs"`
+	Hostname  string `json:"hostname"`
+	Uptime    string `json:"peerUptime"`
+	Received  int    `json:"pfxRcd"`
+	Sent      int    `json:"pfxSnt"`
+}
+
+// Established reports whether the session is connected, whatever it carries.
+func (s Session) Established() bool { return s.State == "Established" }
+
+// Up reports whether the session can carry prefixes. One that lacks a policy is established, yet carries none.
+func (s Session) Up() bool { return s.Established() && s.PeerState != "Policy" }
+
+// Describe returns the state as people should read it.
+func (s Session) Describe() string {
+	switch {
+	case s.State == "":
+		return "not in FRR"
+	case s.Established() && !s.Up():
+		return "Policy"
+	}
+	return s.State
+}
+
+// Summary is the default VRF's BGP instance.
+type Summary struct {
+	AS uint32
+	// Sessions is keyed by port for an unnumbered neighbour, and otherwise by address.
+	Sessions map[string]Session
+}
+
+// Summary returns the sessions of every address family.
+func (c Client) Summary(ctx context.Context) (Summary, error) {
+	var families map[string]json.RawMessage
+	err := c.showJSON(ctx, "show bgp summary json", &families)
+	summary := Summary{Sessions: map[string]Session{}}
+	for name, text := range families {
+		var family struct {
+			AS    uint32
+			Peers map[string]Session
+		}
+		if json.Unmarshal(text, &family) != nil { // beside the families there can be a warning's text
+			continue
+		}
+		summary.AS = max(summary.AS, family.AS)
+		for peer, session := range family.Peers {
+			if _, known := summary.Sessions[peer]; !known || name == "ipv4Unicast" {
+				summary.Sessions[peer] = session
+			}
+		}
+	}
+	return summary, err
+}
+
+// BFD returns the status of the BFD session on each interface.
+func (c Client) BFD(ctx context.Context) (map[string]string, error) {
+	var peers []struct{ Interface, Status string }
+	err := c.showJSON(ctx, "show bfd peers json", &peers)
+	status := map[string]string{}
+	for _, peer := range peers {
+		if status[peer.Interface] != "up" {
+			status[peer.Interface] = peer.Status
+		}
+	}
+	return status, err
+}
+
+// RunningConfig returns the lines of bgpd's configuration, trimmed.
+func (c Client) RunningConfig(ctx context.Context) (map[string]bool, error) {
+	output, err := c.show(ctx, "show running-config bgpd")
+	lines := map[string]bool{}
+	for line := range strings.Lines(string(output)) {
+		lines[strings.TrimSpace(line)] = true
+	}
+	return lines, err
+}

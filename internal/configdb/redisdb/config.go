@@ -1,0 +1,105 @@
+package redisdb
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+
+	"ucentral-agent/internal/configdb"
+)
+
+// placeholder is the field, and its value, of a row that has no other.
+const placeholder = "NULL"
+
+// Reasons why CONFIG_DB may be neither trusted nor written for now.
+var (
+	ErrLoading  = errors.New("CONFIG_DB is being loaded (CONFIG_DB_INITIALIZED is not 1)")
+	ErrWarmBoot = errors.New("a warm or fast boot is under way")
+)
+
+// Ready returns nil if CONFIG_DB is whole and may be written.
+func (c *Conn) Ready(ctx context.Context) error {
+	var marker string
+	err := c.do(ctx, Config, func(client *redis.Client) (err error) {
+		if marker, err = client.Get(ctx, "CONFIG_DB_INITIALIZED").Result(); errors.Is(err, redis.Nil) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if marker != "1" {
+		return ErrLoading
+	}
+	flags, err := c.Rows(ctx, State, []string{"WARM_RESTART_ENABLE_TABLE|system", "FAST_RESTART_ENABLE_TABLE|system"})
+	for _, row := range flags {
+		if row["enable"] == "true" {
+			return ErrWarmBoot
+		}
+	}
+	return err
+}
+
+// ReadConfig reads all of CONFIG_DB, unless a reload overlaps the reading.
+func (c *Conn) ReadConfig(ctx context.Context) (configdb.DB, error) {
+	if err := c.Ready(ctx); err != nil {
+		return nil, err
+	}
+	db, err := c.Matching(ctx, Config, "*|*")
+	if err != nil {
+		return nil, err
+	}
+	return db, c.Ready(ctx)
+}
+
+// Write writes the fields that differ. New fields go in one HSET before any old one is deleted:
+// subscribers must see neither half a row nor, for a moment, no row.
+func (c *Conn) Write(ctx context.Context, changes []configdb.Change) error {
+	for batch := range slices.Chunk(changes, batchSize) {
+		err := c.do(ctx, Config, func(client *redis.Client) error {
+			pipe := client.Pipeline()
+			for _, change := range batch {
+				queue(ctx, pipe, change)
+			}
+			_, err := pipe.Exec(ctx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func queue(ctx context.Context, pipe redis.Pipeliner, c configdb.Change) {
+	if c.New == nil {
+		pipe.Del(ctx, c.Key)
+		return
+	}
+	var set, unset []string
+	for field, value := range c.New {
+		if c.Differs(field) {
+			set = append(set, field, value)
+		}
+	}
+	for field := range c.Old {
+		if _, kept := c.New[field]; !kept {
+			unset = append(unset, field)
+		}
+	}
+	switch {
+	case len(c.New) == 0:
+		set = []string{placeholder, placeholder}
+	case c.Old != nil && len(c.Old) == 0:
+		unset = []string{placeholder}
+	}
+	if len(set) > 0 {
+		pipe.HSet(ctx, c.Key, set)
+	}
+	if len(unset) > 0 {
+		pipe.HDel(ctx, c.Key, unset...)
+	}
+}
