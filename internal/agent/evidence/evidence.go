@@ -72,7 +72,9 @@ func contradicted(format string, args ...any) *Finding {
 	return &Finding{Reason: fmt.Sprintf(format, args...), Contradicted: true}
 }
 
-func unknown(format string, args ...any) *Finding { return &Finding{Reason: fmt.Sprintf(format, args...)} }
+func unknown(format string, args ...any) *Finding {
+	return &Finding{Reason: fmt.Sprintf(format, args...)}
+}
 
 // check dispatches on the table. Maps and profiles have no name in ASIC_DB; their users show them.
 func (v *view) check(c configdb.Change) *Finding {

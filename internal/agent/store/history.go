@@ -48,7 +48,9 @@ func (s Store) revisions() ([]int, error) {
 }
 
 // Record adds a revision ahead of its commit.
-func (s Store) Record(revision Revision) error { return write(s.revisionPath(revision.Number), revision) }
+func (s Store) Record(revision Revision) error {
+	return write(s.revisionPath(revision.Number), revision)
+}
 
 // Trim drops the revisions that have aged out of the history.
 func (s Store) Trim(committed int) error {

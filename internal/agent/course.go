@@ -1,0 +1,206 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"ucentral-agent/internal/agent/evidence"
+	"ucentral-agent/internal/agent/store"
+	"ucentral-agent/internal/bgp"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/sonic"
+)
+
+// course is the way from one CONFIG_DB to another.
+type course struct {
+	scene
+	target     configdb.DB
+	changes    []configdb.Change
+	dependents []configdb.Dependent
+	plan       *configdb.Plan
+
+	// restart says that bgp must start again to read the target's mode, and notRestarted why it has not.
+	restart      bool
+	notRestarted error
+	lastWrite    time.Time
+}
+
+// heading is where a course is to lead.
+type heading struct {
+	intent *store.Intent
+	// base is CONFIG_DB with leaving, the ownership that ends, undone.
+	base    configdb.DB
+	leaving configdb.Ownership
+	kept    []configdb.Edit
+	// repair marks the undoing of hand edits, which FRR may never have taken.
+	repair bool
+}
+
+// chart plans the way to a heading. It writes nothing.
+func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) {
+	rules := h.intent.Translation.Rules
+	c := &course{scene: s, target: configdb.Overlay(h.base, rules)}
+	configdb.Keep(c.target, h.kept)
+
+	givenUp, options := h.leaving.Created(), configdb.PlanOptions{}
+	for _, rule := range rules {
+		for _, key := range rule.Keys {
+			delete(givenUp, key)
+		}
+		options.OwnsMaxPaths = options.OwnsMaxPaths || rule.Set[configdb.MaxPaths] != ""
+	}
+	var err error
+	if c.changes, c.dependents, err = configdb.Settle(s.live, c.target, givenUp); err != nil {
+		return nil, err
+	}
+	if h.repair && s.live[configdb.BGPGlobals]["local_asn"] != c.target[configdb.BGPGlobals]["local_asn"] {
+		summary, _ := a.frr.Summary(ctx)
+		options.RunningASN = strconv.FormatUint(uint64(summary.AS), 10)
+	}
+	c.restart = a.needsRestart(ctx, s.live, c.target, options.OwnsMaxPaths)
+	options.RestartBGP = c.restart
+	c.plan = configdb.NewPlan(s.live, c.target, c.changes, options)
+	return c, nil
+}
+
+// verdictError reports that the switch did not take a change, as opposed to a passing fault.
+type verdictError struct{ cause string }
+
+func (e *verdictError) Error() string { return e.cause }
+
+// sail writes a course, a stage at a time. A strict one stops at the first stage that does not
+// take. The others lead to a configuration that has been in force, and go on regardless.
+func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
+	if err := a.prepare(ctx, c); err != nil {
+		return err
+	}
+	patience := a.settings.EvidenceTimeout
+	for i, stage := range c.plan.Stages {
+		var err error
+		if stage.RestartBGP {
+			if c.notRestarted = a.restartBGP(ctx, bgp.Mode(c.target)); strict && isFailure(c.notRestarted) {
+				return &verdictError{c.notRestarted.Error()}
+			}
+			continue
+		}
+		if err = a.write(ctx, stage.Changes); err != nil {
+			return err
+		}
+		c.lastWrite = time.Now()
+		// Until its restart, bgp does not act on rows of the other mode.
+		wrongMode := c.notRestarted != nil || slices.ContainsFunc(c.plan.Stages[i:], func(s configdb.Stage) bool { return s.RestartBGP })
+		err = a.await(ctx, evidence.Question{Changes: stage.Changes, Config: c.target, SkipFRR: wrongMode}, patience)
+		if _, judged := errors.AsType[*verdictError](err); judged && !strict {
+			a.log.Warn("going on without evidence", "error", err)
+			patience = time.Second // whatever is stuck would hold up every later stage as long
+		} else if err != nil {
+			return err
+		}
+	}
+	a.alarms.set(alarmRestart, c.notRestarted)
+	return a.setLifted(nil)
+}
+
+// isFailure reports whether a program ran and failed. One that is missing is only reported.
+func isFailure(err error) bool {
+	_, missing := errors.AsType[*sonic.MissingError](err)
+	return err != nil && !missing
+}
+
+// prepare puts on disk what the next start would need to know, should this one end half way.
+func (a *Agent) prepare(ctx context.Context, c *course) error {
+	if c.restart || bgp.Mode(c.live) != bgp.Mode(c.target) {
+		if err := a.noteBGP(a.bgpUnit(ctx, c.live)); err != nil {
+			return err
+		}
+	}
+	if len(c.plan.Lifted) == 0 {
+		return nil
+	}
+	lifted := maps.Clone(c.plan.Lifted)
+	maps.Copy(lifted, a.lifted)
+	return a.setLifted(lifted)
+}
+
+func (a *Agent) setLifted(rows configdb.DB) error {
+	if len(rows) == 0 && len(a.lifted) == 0 {
+		return nil
+	}
+	if err := a.store.SaveLifted(rows); err != nil {
+		return err
+	}
+	a.lifted = rows
+	return nil
+}
+
+// write writes changes unless SONiC is reloading or warm booting, which cannot then begin meanwhile.
+func (a *Agent) write(ctx context.Context, changes []configdb.Change) error {
+	unlock, err := a.host.LockReload()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := a.redis.Ready(ctx); err != nil {
+		return err
+	}
+	return a.redis.Write(ctx, changes)
+}
+
+// await waits until the switch contradicts none of the changes. Without swss there is nothing to wait for.
+func (a *Agent) await(ctx context.Context, q evidence.Question, patience time.Duration) error {
+	var against []evidence.Finding
+	taken, err := poll(ctx, patience, func() (bool, error) {
+		findings, err := a.observer.Check(ctx, q)
+		if errors.Is(err, evidence.ErrNoSWSS) {
+			return true, nil
+		}
+		if against = slices.DeleteFunc(findings, func(f evidence.Finding) bool { return !f.Contradicted }); err != nil || len(against) == 0 {
+			return true, err
+		}
+		return false, errors.Join(a.redis.Ready(ctx), a.rebind(ctx, q.Changes))
+	})
+	if err != nil || taken {
+		return err
+	}
+	cause := "the switch did not take " + against[0].String()
+	if len(against) > 1 {
+		cause += fmt.Sprintf(" (and %d more rows)", len(against)-1)
+	}
+	return &verdictError{cause}
+}
+
+// rebind writes a headroom binding again if buffermgrd, still handling an older event, has replaced it.
+func (a *Agent) rebind(ctx context.Context, changes []configdb.Change) error {
+	wanted := configdb.DB{}
+	for _, c := range changes {
+		if configdb.Table(c.Key) == "BUFFER_PG" && c.New != nil {
+			wanted[c.Key] = c.New
+		}
+	}
+	live, err := a.configRows(ctx, slices.Collect(maps.Keys(wanted)))
+	if replaced := configdb.Diff(live, wanted); err == nil && len(replaced) > 0 {
+		return a.write(ctx, replaced)
+	}
+	return err
+}
+
+// poll calls done, less and less often, until it holds or patience runs out. It stops a moment
+// before ctx's deadline, so that running out of time reads as not done and not as a fault.
+func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) (bool, error) {
+	if deadline, limited := ctx.Deadline(); limited {
+		patience = min(patience, time.Until(deadline)-5*time.Second)
+	}
+	for start, pause := time.Now(), 10*time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
+		if ok, err := done(); ok || err != nil || time.Since(start) > patience {
+			return ok, err
+		}
+		if !sleep(ctx, pause) {
+			return false, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/agent/ucentral"
+	"ucentral-agent/internal/ars"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
+)
+
+// device is the agent as the controller sees it.
+type device struct{ *Agent }
+
+// Describe returns the capabilities. Without Redis it still answers, so that the switch can be reached.
+func (d device) Describe(ctx context.Context) (string, map[string]any) {
+	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	defer cancel()
+	firmware := strings.TrimSpace("SONiC "+d.host.Version().Build) + ", ucentral-agent " + d.version
+	capabilities := map[string]any{"firmware": firmware, "model": "SONiC", "compatible": "sonic"}
+	live, err := d.redis.ReadConfig(ctx)
+	var facts *configdb.Facts
+	if err == nil {
+		facts, _, err = d.gather(ctx, live, configdb.Learned{}, nil)
+	}
+	if err != nil {
+		capabilities["third-party"] = map[string]any{"fabric": map[string]any{"version": 1, "problem": err.Error()}}
+		return firmware, capabilities
+	}
+	for key, field := range map[string]string{"model": "hwsku", "hw-sku": "hwsku", "compatible": "platform", "base-mac": "mac"} {
+		if value := live[configdb.Metadata][field]; value != "" {
+			capabilities[key] = value
+		}
+	}
+	ports, number := []map[string]any{}, 0
+	for i, port := range facts.Ports.All {
+		if i == 0 || port.Index != facts.Ports.All[i-1].Index {
+			number++
+		}
+		ports = append(ports, map[string]any{"name": port.Name, "front-panel-number": number, "alias": port.Alias, "speed": port.Speed})
+	}
+	model, bufferModel := facts.Image.Model, "traditional"
+	if live.DynamicBuffers() {
+		bufferModel = "dynamic"
+	}
+	capabilities["port-list"] = ports
+	capabilities["supported-features"] = []string{"VLAN", "Jumbo-Frames", "SVI-StaticIPv4", "Interface-StaticIPv4"}
+	capabilities["third-party"] = map[string]any{"fabric": map[string]any{
+		"version": 1, "buffer-model": bufferModel,
+		"features": map[string]bool{
+			"roce": model.HasRow("PORT_QOS_MAP|Ethernet0") && live.Has("BUFFER_POOL|ingress_lossless_pool"),
+			"bgp":  model.HasRow(configdb.BGPGlobals),
+			"ars":  ars.Unavailable(facts) == "",
+		},
+	}}
+	return firmware, capabilities
+}
+
+// UUID stays the controller's after a local change, or the gateway would overwrite the fix.
+func (d device) UUID() uint64 { return d.now().state.ControllerUUID }
+
+func (d device) Configure(ctx context.Context, uuid uint64, document []byte) ucentral.Status {
+	outcome := d.push(ctx, request{text: string(document), who: "the controller", action: "push", controllerUUID: &uuid})
+	status := ucentral.Status{Error: ucentral.Applied, Text: outcome.Text}
+	for _, problem := range outcome.Problems {
+		// A pending part with no path is a held hand edit: the switch then differs from the document.
+		if problem.Severity == jsondoc.Invalid || problem.Severity == jsondoc.Unsupported || (problem.Severity == jsondoc.Pending && problem.Path == "") {
+			status.Error = ucentral.AppliedInPart
+			status.Rejected = append(status.Rejected, ucentral.Rejection{Parameter: problem.Path, Reason: problem.Reason})
+		}
+	}
+	if notes := summarise(outcome.Problems, jsondoc.Warning, jsondoc.Pending); notes != "" {
+		status.Text += "; note: " + notes
+	}
+	if outcome.Failed() {
+		status.Error = ucentral.Refused
+	}
+	return status
+}
+
+func (d device) State(ctx context.Context) (any, error) {
+	return map[string]any{
+		"version":     1,
+		"unit":        map[string]any{"localtime": time.Now().Unix()},
+		"third-party": map[string]any{"fabric": map[string]any{"config": d.reportedStatus(ctx)}},
+	}, nil
+}
+
+// reportedStatus is the status without what the controller has already, or would get at length in every report.
+func (d device) reportedStatus(ctx context.Context) Status {
+	status := d.Status(ctx)
+	status.Controller, status.LastPush = nil, nil
+	status.Problems, status.Drift = status.Problems[:min(len(status.Problems), 20)], status.Drift[max(len(status.Drift)-10, 0):]
+	return status
+}
+
+func (d device) Health(ctx context.Context) (int, any) {
+	status, score, reasons := d.Status(ctx), 100, []string{}
+	lose := func(points int, reason string) { score, reasons = score-points, append(reasons, reason) }
+	if status.Problem != "" {
+		lose(50, status.Problem)
+	}
+	for _, section := range status.Sections {
+		if section.State == Failed {
+			lose(30, section.Name+": "+section.Reason)
+		}
+	}
+	for _, alarm := range status.Alarms[:min(len(status.Alarms), 20)] {
+		lose(map[string]int{Critical: 30, Warning: 5}[alarm.Severity], alarm.Text)
+	}
+	return max(score, 0), map[string]any{"reasons": reasons}
+}
+
+func (d device) Intervals() (state, health time.Duration) {
+	translation := &d.now().state.Intent.Translation
+	return time.Duration(translation.StateInterval) * time.Second, time.Duration(translation.HealthInterval) * time.Second
+}

@@ -1,0 +1,284 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/agent/store"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
+)
+
+// The gateway adopts a document that is not answered within 120 s, whatever became of it.
+const (
+	forwardDeadline = 85 * time.Second
+	answerDeadline  = 110 * time.Second
+)
+
+// The results of a push.
+const (
+	Applied    = "applied"
+	Unchanged  = "unchanged"
+	Refused    = "refused"
+	RolledBack = "rolled back"
+)
+
+// Outcome is what became of a push.
+type Outcome struct {
+	Result   string            `json:"result"`
+	Text     string            `json:"text"`
+	Problems []jsondoc.Problem `json:"problems"`
+	Who      string            `json:"who"`
+	Time     time.Time         `json:"time"`
+	Revision int               `json:"revision"`
+	Writes   int               `json:"writes"`
+	Impact   configdb.Impact   `json:"impact,omitempty"`
+	// LastWrite is when the last row was written, and JournalMs how long the journal's syncs took before that.
+	LastWrite time.Time `json:"last-write,omitzero"`
+	JournalMs float64   `json:"journal-ms,omitempty"`
+	ConfirmBy time.Time `json:"confirm-by,omitzero"`
+}
+
+// Failed reports whether the document is not in force.
+func (o Outcome) Failed() bool { return o.Result == Refused || o.Result == RolledBack }
+
+// request is a document to put in force.
+type request struct {
+	// text is "" to give back everything.
+	text        string
+	who, action string
+	// controllerUUID is set for the controller's pushes.
+	controllerUUID *uint64
+	confirm        time.Duration
+	retry          bool
+	// revert marks a return to an earlier state, which may have had no fabric.
+	revert bool
+}
+
+// push puts a document in force, or leaves the switch as it was. It goes on if its caller leaves.
+func (a *Agent) push(ctx context.Context, r request) Outcome {
+	start := time.Now()
+	if err := a.takePen(ctx); err != nil {
+		return refusal(err)
+	}
+	done, undoing := make(chan Outcome, 1), make(chan Outcome, 1)
+	go func() {
+		defer a.dropPen()
+		ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), start.Add(forwardDeadline))
+		defer cancel()
+		a.doing(r.action + " by " + r.who)
+		outcome := a.attempt(ctx, r, undoing)
+		outcome.Who, outcome.Time, outcome.Revision = r.who, start, a.now().state.Revision
+		outcome.Problems = append([]jsondoc.Problem{}, outcome.Problems...)
+		a.report(r, outcome)
+		done <- outcome
+	}()
+	select {
+	case outcome := <-done:
+		return outcome
+	case <-time.After(time.Until(start.Add(answerDeadline))):
+	}
+	select {
+	case outcome := <-done:
+		return outcome
+	case outcome := <-undoing:
+		return outcome
+	}
+}
+
+// report remembers and logs an outcome, but not the gateway's endless repeats of one.
+func (a *Agent) report(r request, outcome Outcome) {
+	last := a.now().last
+	if outcome.Result == Unchanged && last != nil && !last.Failed() {
+		return
+	}
+	a.update(func(k *known) { k.last = &outcome })
+	if severity := severityInfo; last == nil || last.Text != outcome.Text {
+		if outcome.Failed() {
+			severity = severityError
+		}
+		a.tell(severity, "%s by %s: %s", r.action, r.who, outcome.Text)
+	}
+}
+
+func refusal(cause error) Outcome {
+	return Outcome{Result: Refused, Text: "refused: " + cause.Error(), Problems: []jsondoc.Problem{{Severity: jsondoc.Invalid, Reason: cause.Error()}}}
+}
+
+func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) Outcome {
+	if damage := a.now().damage; damage != nil {
+		return refusal(damage)
+	}
+	if r.text == "" && !r.revert {
+		return refusal(errEmptyFile)
+	}
+	if err := a.undo(ctx); err != nil {
+		return refusal(err)
+	}
+	p, err := a.propose(ctx, r.text, r.revert)
+	if err != nil {
+		return refusal(err)
+	}
+	if p.course == nil {
+		return Outcome{Result: Refused, Text: "refused: " + summarise(p.problems, jsondoc.Invalid, jsondoc.Unsupported), Problems: p.problems}
+	}
+	hash := p.intent.Translation.Hash
+	if failure := a.earlierFailure(hash); failure != nil && !r.retry {
+		return refusal(failure)
+	}
+
+	current := a.now().state
+	next := nextState(current, r, p)
+	if len(p.course.plan.Stages) == 0 && next.Revision == current.Revision {
+		return a.adopt(ctx, current, next, p)
+	}
+	sessions := a.sessionsAtRisk(ctx, p.course)
+	disk, err := a.begin(next)
+	if err != nil {
+		return refusal(err)
+	}
+	if err = a.sail(ctx, p.course, true); err == nil {
+		err = a.judge(ctx, p.course, sessions)
+	}
+	if err == nil {
+		err = a.commit(next, newRevision(next, r.who, r.action, p.course))
+	}
+	if err != nil {
+		return a.rollBack(ctx, hash, err, undoing)
+	}
+	outcome := a.applied(ctx, next, p)
+	outcome.JournalMs = disk.Seconds() * 1000
+	return outcome
+}
+
+func nextState(current *store.State, r request, p *proposal) *store.State {
+	next, translation := *current, &p.intent.Translation
+	if r.controllerUUID != nil {
+		next.ControllerUUID = *r.controllerUUID
+	}
+	if translation.Empty {
+		return &next
+	}
+	if next.Intent, next.Kept, next.Unconfirmed = p.intent, p.kept, nil; r.controllerUUID != nil {
+		next.ControllerHash, next.Intent.Translation.UUID = translation.Hash, *r.controllerUUID
+	}
+	changed := translation.Hash != current.Intent.Translation.Hash || len(p.course.changes) > 0
+	if changed {
+		next.Revision++
+	}
+	switch deadline := time.Now().Add(r.confirm); {
+	case r.confirm > 0 && current.Unconfirmed != nil: // what is safe is still what was last confirmed
+		next.Unconfirmed = &store.Unconfirmed{Deadline: deadline, Previous: current.Unconfirmed.Previous}
+	case r.confirm > 0 && changed:
+		next.Unconfirmed = &store.Unconfirmed{Deadline: deadline, Previous: current.Intent}
+	}
+	return &next
+}
+
+// adopt takes a document that changes no row. The disk is spared too, unless its uuid or its timer is news.
+func (a *Agent) adopt(ctx context.Context, current, next *store.State, p *proposal) Outcome {
+	if next.ControllerUUID != current.ControllerUUID || next.ControllerHash != current.ControllerHash ||
+		next.Unconfirmed != current.Unconfirmed || next.Intent.Inputs.Agent != current.Intent.Inputs.Agent {
+		if err := a.store.SaveState(next); err != nil {
+			return refusal(err)
+		}
+		a.update(func(k *known) { k.state = next })
+		a.poke()
+	}
+	outcome := Outcome{Result: Unchanged, Text: "unchanged: the switch has this configuration already", Problems: p.problems, Impact: configdb.Hitless}
+	if p.intent.Translation.Empty {
+		outcome.Text = "unchanged: the document asks for nothing"
+	}
+	if next.Unconfirmed != nil {
+		outcome.ConfirmBy = next.Unconfirmed.Deadline
+	} else if current.Unconfirmed != nil {
+		outcome.warn(a.saveConfig(ctx))
+	}
+	return outcome.noteOmissions()
+}
+
+func (a *Agent) applied(ctx context.Context, next *store.State, p *proposal) Outcome {
+	c := p.course
+	outcome := Outcome{Result: Applied, Problems: p.problems, Writes: c.plan.Writes(), Impact: c.plan.Impact(), LastWrite: c.lastWrite}
+	outcome.Text = fmt.Sprintf("applied as revision %d: %d rows written, %s", next.Revision, outcome.Writes, outcome.Impact)
+	outcome.warn(c.notRestarted)
+	if next.Unconfirmed != nil {
+		outcome.ConfirmBy = next.Unconfirmed.Deadline
+	} else {
+		outcome.warn(a.saveConfig(ctx))
+	}
+	a.alarms.set(alarmRolledBack, nil)
+	a.watching.repairs = nil
+	if hash := next.Intent.Translation.Hash; a.earlierFailure(hash) != nil {
+		outcome.warn(a.saveNotes(func(n *store.Notes) {
+			n.RolledBack = slices.DeleteFunc(slices.Clone(n.RolledBack), func(r store.RolledBack) bool { return r.Hash == hash })
+		}))
+	}
+	return outcome.noteOmissions()
+}
+
+func (o *Outcome) warn(cause error) {
+	if cause != nil {
+		o.Problems = append(o.Problems, jsondoc.Problem{Severity: jsondoc.Warning, Reason: cause.Error()})
+	}
+}
+
+func (o Outcome) noteOmissions() Outcome {
+	if omitted := summarise(o.Problems, jsondoc.Unsupported); omitted != "" {
+		o.Text += "; left out: " + omitted
+	}
+	return o
+}
+
+// summarise names the first problem of the first severity that has any. The gateway shows only this text.
+func summarise(problems []jsondoc.Problem, severities ...jsondoc.Severity) string {
+	for _, severity := range severities {
+		matching := slices.DeleteFunc(slices.Clone(problems), func(p jsondoc.Problem) bool { return p.Severity != severity })
+		if len(matching) == 1 {
+			return matching[0].String()
+		}
+		if len(matching) > 1 {
+			return fmt.Sprintf("%s (and %d more)", matching[0], len(matching)-1)
+		}
+	}
+	return ""
+}
+
+// maxRolledBack bounds the list of documents that are refused by their hash.
+const maxRolledBack = 32
+
+// rollBack undoes a failed push. If the switch itself judged it, the document is refused from
+// then on: the gateway would otherwise break the switch with it again every two minutes.
+func (a *Agent) rollBack(ctx context.Context, hash string, cause error, undoing chan<- Outcome) Outcome {
+	outcome := refusal(cause)
+	outcome.Result, outcome.Text = RolledBack, "being rolled back: "+cause.Error()
+	undoing <- outcome
+	a.alarms.set(alarmRolledBack, fmt.Errorf("a push was rolled back: %w", cause))
+	if _, judged := errors.AsType[*verdictError](cause); judged && hash != "" {
+		outcome.warn(a.saveNotes(func(n *store.Notes) {
+			list := append(slices.Clone(n.RolledBack), store.RolledBack{Hash: hash, Time: time.Now(), Cause: cause.Error()})
+			n.RolledBack = list[max(len(list)-maxRolledBack, 0):]
+		}))
+	}
+	if err := a.undo(context.WithoutCancel(ctx)); err != nil {
+		outcome.warn(err)
+		a.poke()
+		return outcome
+	}
+	outcome.Text = strings.TrimPrefix(outcome.Text, "being ")
+	return outcome
+}
+
+func (a *Agent) earlierFailure(hash string) error {
+	for _, failed := range slices.Backward(a.now().notes.RolledBack) {
+		if failed.Hash == hash {
+			return fmt.Errorf("this document was rolled back at %s, because %s; change it, or run `ucentral-agent retry` and send it again",
+				failed.Time.UTC().Format(time.RFC3339), failed.Cause)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"ucentral-agent/internal/agent"
+)
+
+// driftShown is how many of the latest hand edits status prints; --json has them all.
+const driftShown = 5
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Show what is in force, and what has not taken effect", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := ask(cmd, a, "status", agent.Order{}, a.showStatus)
+			return failIf(!status.Healthy, err)
+		},
+	}
+}
+
+func (a *app) showStatus(s agent.Status) {
+	head := [][]any{{"Controller", describeLink(s)}, {"Document", describeDocument(s)}}
+	add := func(label, text string, shown bool) {
+		if shown {
+			head = append(head, []any{label, text})
+		}
+	}
+	add("Lossless hash", s.LosslessHash, s.LosslessHash != "")
+	add("Unconfirmed", "rolls back at "+deadline(s.ConfirmBy), !s.ConfirmBy.IsZero())
+	add("Hold", "hand edits stay until "+deadline(s.HoldUntil), !s.HoldUntil.IsZero())
+	add("Busy", s.Activity, s.Activity != "")
+	add("Problem", s.Problem, s.Problem != "")
+	if last := s.LastPush; last != nil {
+		add("Last push", fmt.Sprintf("%s by %s: %s", clock(last.Time), last.Who, last.Text), true)
+	}
+	a.table("", head)
+
+	var sections, drift [][]any
+	for _, section := range s.Sections {
+		sections = append(sections, []any{section.Name, section.State, section.Reason})
+	}
+	for _, d := range s.Drift[max(len(s.Drift)-driftShown, 0):] {
+		drift = append(drift, []any{clock(d.Time), d})
+	}
+	a.paragraph("SECTION STATE DETAIL", sections)
+	a.paragraph(alarmHeader, alarmRows(s.Alarms))
+	a.paragraph("TIME HAND-EDIT", drift)
+}
+
+const alarmHeader = "ALARM SEVERITY SINCE DETAIL"
+
+func alarmRows(alarms []agent.Alarm) [][]any {
+	var rows [][]any
+	for _, alarm := range alarms {
+		rows = append(rows, []any{alarm.Code, alarm.Severity, clock(alarm.Since), alarm.Text})
+	}
+	return rows
+}
+
+// paragraph prints a table after an empty line, or nothing if it has no rows.
+func (a *app) paragraph(header string, rows [][]any) {
+	if len(rows) > 0 {
+		a.say("")
+		a.table(header, rows)
+	}
+}
+
+func describeLink(s agent.Status) string {
+	switch link := s.Controller; {
+	case link == nil:
+		return "none (standalone)"
+	case link.Connected:
+		return fmt.Sprintf("%s, connected as %s since %s", link.Server, link.Serial, clock(link.Since))
+	case link.Problem == "":
+		return link.Server + ", connecting"
+	default:
+		return link.Server + ", not connected: " + link.Problem
+	}
+}
+
+func describeDocument(s agent.Status) string {
+	switch {
+	case s.Source == "controller":
+		return fmt.Sprintf("revision %d, the controller's (uuid %d)", s.Revision, s.UUID)
+	case s.Source == "none" && s.UUID != 0:
+		return fmt.Sprintf("none: the agent owns nothing; NOT the controller's (uuid %d)", s.UUID)
+	case s.Source == "none":
+		return "none: the agent owns nothing"
+	case s.UUID != 0:
+		return fmt.Sprintf("revision %d, applied locally; NOT the controller's (uuid %d), whose next push replaces it", s.Revision, s.UUID)
+	}
+	return fmt.Sprintf("revision %d, applied locally", s.Revision)
+}
