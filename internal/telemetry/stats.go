@@ -240,7 +240,7 @@ func (c *catalogue) describeDetail() {
 	c.begin(GroupPortDetail, GroupInfo{Name: "port-detail", Kind: KindPort})
 	c.add(portStat, `rx-oversize=ETHER_RX_OVERSIZE_PKTS tx-oversize=ETHER_TX_OVERSIZE_PKTS
 		rx-jabbers=ETHER_STATS_JABBERS rx-fragments=ETHER_STATS_FRAGMENTS rx-undersize=ETHER_STATS_UNDERSIZE_PKTS
-		trimmed-sent=TX_TRIM_PACKETS trimmed-dropped=DROPPED_TRIM_PACKETS
+		rx-ip=IP_IN_RECEIVES trimmed-sent=TX_TRIM_PACKETS trimmed-dropped=DROPPED_TRIM_PACKETS
 		wred-dropped=WRED_DROPPED_PACKETS wred-dropped-green=GREEN_WRED_DROPPED_PACKETS
 		wred-dropped-yellow=YELLOW_WRED_DROPPED_PACKETS wred-dropped-red=RED_WRED_DROPPED_PACKETS`)
 	for size := range strings.FieldsSeq("64 65-127 128-255 256-511 512-1023 1024-1518 1519-2047 2048-4095 4096-9216 9217-16383") {
@@ -249,7 +249,7 @@ func (c *catalogue) describeDetail() {
 	}
 	c.series(portStat, "fec-codewords-#-errors=IF_IN_FEC_CODEWORD_ERRORS_S#", 16)
 	c.series("EST_PORT_STAT_", `pfc-#-history-pauses=PFC_#_ON2OFF_RX_PKTS pfc-#-history-paused-us=PFC_#_RX_PAUSE_DURATION_US
-		pfc-#-history-latest-us=PFC_#_RECENT_PAUSE_TIME_US`, PriorityCount)
+		pfc-#-history-latest-us=PFC_#_RECENT_PAUSE_TIME_US pfc-#-history-latest-unix-us=PFC_#_RECENT_PAUSE_TIMESTAMP`, PriorityCount)
 
 	c.begin(GroupQueueDetail, GroupInfo{Name: "queue-detail", Kind: KindQueue})
 	c.add(queueStat, "trimmed=TRIM_PACKETS trimmed-sent=TX_TRIM_PACKETS trimmed-dropped=DROPPED_TRIM_PACKETS")

@@ -88,16 +88,17 @@ type Neighbor struct {
 // Smoothed holds the figures that SONiC itself derives for a port and prints in its own tools.
 // Its rates lag and do not survive a reset.
 type Smoothed struct {
-	RxBytes      Gauge `json:"rx-bytes-per-second,omitzero"`
-	TxBytes      Gauge `json:"tx-bytes-per-second,omitzero"`
-	RxPackets    Gauge `json:"rx-packets-per-second,omitzero"`
-	TxPackets    Gauge `json:"tx-packets-per-second,omitzero"`
-	PreFECBER    Gauge `json:"pre-fec-ber,omitzero"`
-	PreFECBERMax Gauge `json:"pre-fec-ber-max,omitzero"`
-	PostFECBER   Gauge `json:"post-fec-ber,omitzero"`
-	FrameLoss    Gauge `json:"frame-loss-ratio,omitzero"`
-	Predicted    Gauge `json:"predicted-frame-loss-ratio,omitzero"`
-	MaxSymbols   Gauge `json:"fec-max-symbol-errors,omitzero"` // in one codeword; -1 for none
+	RxBytes       Gauge `json:"rx-bytes-per-second,omitzero"`
+	TxBytes       Gauge `json:"tx-bytes-per-second,omitzero"`
+	RxPackets     Gauge `json:"rx-packets-per-second,omitzero"`
+	TxPackets     Gauge `json:"tx-packets-per-second,omitzero"`
+	PreFECBER     Gauge `json:"pre-fec-ber,omitzero"`
+	PreFECBERMax  Gauge `json:"pre-fec-ber-max,omitzero"`
+	PostFECBER    Gauge `json:"post-fec-ber,omitzero"`
+	FrameLoss     Gauge `json:"frame-loss-ratio,omitzero"`
+	Predicted     Gauge `json:"predicted-frame-loss-ratio,omitzero"`
+	PredictionFit Gauge `json:"prediction-r-squared,omitzero"`
+	MaxSymbols    Gauge `json:"fec-max-symbol-errors,omitzero"` // in one codeword; -1 for none
 }
 
 // Chassis is the hardware around the ASIC.

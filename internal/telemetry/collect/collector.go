@@ -198,7 +198,8 @@ func (c *Collector) Detail(ctx context.Context) (*telemetry.Snapshot, error) {
 		snapshot.Tables[group] = telemetry.Table{Values: values[group], At: time.Now(), Clock: telemetry.ClockTimer}
 	}
 	rates, err := readRows(ctx, reader, redisdb.Counters, "RATES:", latest.objects.oids[telemetry.KindPort],
-		"RX_BPS", "TX_BPS", "RX_PPS", "TX_PPS", "FEC_PRE_BER", "FEC_PRE_BER_MAX", "FEC_POST_BER", "FEC_FLR", "FEC_FLR_PREDICTED", "FEC_MAX_T")
+		"RX_BPS", "TX_BPS", "RX_PPS", "TX_PPS", "FEC_PRE_BER", "FEC_PRE_BER_MAX", "FEC_POST_BER", "FEC_FLR", "FEC_FLR_PREDICTED",
+		"FEC_FLR_R_SQUARED", "FEC_MAX_T")
 	if err != nil {
 		return nil, err
 	}
@@ -207,7 +208,8 @@ func (c *Collector) Detail(ctx context.Context) (*telemetry.Snapshot, error) {
 		snapshot.Smoothed[snapshot.Ports[i].Name] = telemetry.Smoothed{
 			RxBytes: r.gauge("RX_BPS"), TxBytes: r.gauge("TX_BPS"), RxPackets: r.gauge("RX_PPS"), TxPackets: r.gauge("TX_PPS"),
 			PreFECBER: r.gauge("FEC_PRE_BER"), PreFECBERMax: r.gauge("FEC_PRE_BER_MAX"), PostFECBER: r.gauge("FEC_POST_BER"),
-			FrameLoss: r.gauge("FEC_FLR"), Predicted: r.gauge("FEC_FLR_PREDICTED"), MaxSymbols: r.gauge("FEC_MAX_T"),
+			FrameLoss: r.gauge("FEC_FLR"), Predicted: r.gauge("FEC_FLR_PREDICTED"),
+			PredictionFit: r.gauge("FEC_FLR_R_SQUARED"), MaxSymbols: r.gauge("FEC_MAX_T"),
 		}
 	}
 	return snapshot, nil

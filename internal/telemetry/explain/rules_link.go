@@ -14,6 +14,7 @@ const (
 	downDelay       = 10 * time.Second
 	errorPolls      = 3
 	errorWindow     = time.Minute
+	errorDelay      = 15 * time.Second // lets a new reading of the optic name the cause first
 	bgpDelay        = 30 * time.Second
 
 	// RS(544,514) copes with random errors up to about 2.4e-4, and with less when they come in bursts.
@@ -77,6 +78,7 @@ func (x *examination) checkErrors(port *telemetry.Port, m *portMemory) {
 		return
 	}
 	o := x.onLink(port, LinkErrors)
+	o.delay = errorDelay
 	o.Summary = fmt.Sprintf("%s receives corrupt frames from %s", port.Name, x.farEnd(port))
 	o.NextStep = fmt.Sprintf("Each lost frame makes RoCE resend: drain %s, then clean or replace its cable and optics.", port.Name)
 	if total, ok := x.Value(port.Object, telemetry.RxErrors); ok {

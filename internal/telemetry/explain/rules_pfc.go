@@ -17,6 +17,7 @@ const (
 	stalled          = 0.02        // of the line rate
 	draining         = 0.5         // of the line rate
 	fewMarks         = 0.001       // of the packets sent
+	manyMarks        = 0.02
 	pauseDelay       = 3 * time.Second
 )
 
@@ -214,14 +215,14 @@ func (x *examination) reportCongestion(p pausesOf) {
 	switch {
 	case x.At.Sub(since) < pauseDelay && !x.standing(Incast, subject) && !x.standing(PFCBeforeECN, subject):
 		return
-	case marks.AtLeast(fewMarks):
+	case marks.AtLeast(manyMarks) && ecn.At.After(since):
 	case marks.Valid && ecn.At.Add(-ecn.Window).Before(since):
 		// The marks were counted, at least in part, before the pauses began.
 		if early = x.standing(PFCBeforeECN, subject); !early && !x.standing(Incast, subject) {
 			return
 		}
 	default:
-		early = marks.Valid || queue != nil && (queue.ECN == nil || 0 < depth && depth < queue.ECN.Min)
+		early = marks.Below(fewMarks) || !marks.Valid && queue != nil && (queue.ECN == nil || 0 < depth && depth < queue.ECN.Min)
 	}
 
 	o := x.about(p.hot, Incast, Warning)
