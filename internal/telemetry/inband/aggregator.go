@@ -16,36 +16,40 @@ const (
 	senderSlots    = 1024
 )
 
-// absent stands for a port, queue or drop reason that a report did not give.
-const absent = -1
-
-// place is a switch's egress queue.
+// place is a switch's egress queue. Its port and queue are zero unless has names them.
 type place struct {
-	node  uint32
-	queue int16
-	port  int64
+	node, port uint32
+	queue      uint8
+	has        field
 }
 
 func (h *hop) place() place {
-	p := place{node: h.node, port: absent, queue: absent}
-	if h.has&hasPorts != 0 {
-		p.port = int64(h.egressPort)
-	}
-	if h.has&hasQueue != 0 {
-		p.queue = int16(h.queue)
-	}
-	return p
+	return place{h.node, h.egressPort, h.queue, h.has & (hasPorts | hasQueue)}
 }
 
 func (p place) hash(seed uint64) uint64 {
-	return mix(mix(seed, uint64(p.node)<<16|uint64(uint16(p.queue))), uint64(p.port))
+	// Adding keeps apart the places that differ only in what is added, and saves a second mix.
+	return mix(seed, uint64(p.node)<<32|uint64(p.port)) + (uint64(p.has)<<8|uint64(p.queue))*0x9e3779b1
 }
 
+// hopStats begins with what every report touches, which with its entry's header fills two cache lines.
 type hopStats struct {
-	reports, congested          uint64
+	reports                     uint64
+	windowEnd                   time.Duration
 	depth, latency, utilisation gauge
-	latencies                   histogram
-	place                       place
+
+	latencies                               histogram
+	pastDepth, pastLatency, pastUtilisation pastGauges
+	congested                               uint64
+	place                                   place
+}
+
+func (s *hopStats) beginWindow(now time.Duration) {
+	s.windowEnd = now.Truncate(gaugeWindow) + gaugeWindow
+	s.pastDepth.finish(&s.depth)
+	s.pastLatency.finish(&s.latency)
+	s.pastUtilisation.finish(&s.utilisation)
+	s.latencies.age(now)
 }
 
 type pathStats struct {
@@ -56,16 +60,18 @@ type pathStats struct {
 }
 
 type queuePairStats struct {
-	reports, cnps, ecnMarked, outOfSequence, drops uint64
-	latencies                                      histogram
-	source, destination                            address
-	number                                         uint32
+	reports                               uint64
+	latencies                             histogram
+	cnps, ecnMarked, outOfSequence, drops uint64
+	source, destination                   address
+	number                                uint32
 }
 
 type dropStats struct {
-	place  place
-	reason int16
-	count  uint64
+	place       place
+	reason      uint8
+	reasonKnown bool
+	count       uint64
 }
 
 type senderStats struct {
@@ -81,17 +87,17 @@ type Aggregator struct {
 	start  time.Time
 	seed   uint64
 
-	mu         sync.Mutex
-	report     report
-	totals     Totals
-	lastError  error
-	lastDenied netip.Addr
-	hops       table[hopStats]
-	paths      table[pathStats]
-	queuePairs table[queuePairStats]
-	drops      table[dropStats]
-	senders    table[senderStats]
-	postcards  postcards
+	mu                       sync.Mutex
+	report                   report
+	totals                   Totals
+	lastError                error
+	lastAccepted, lastDenied netip.Addr
+	hops                     table[hopStats]
+	paths                    table[pathStats]
+	queuePairs               table[queuePairStats]
+	drops                    table[dropStats]
+	senders                  table[senderStats]
+	postcards                postcards
 }
 
 // NewAggregator makes an aggregator with no socket; Listen makes one with.
@@ -128,8 +134,12 @@ func (a *Aggregator) lock() time.Duration {
 }
 
 func (a *Aggregator) accepts(from netip.Addr) bool {
+	if from == a.lastAccepted {
+		return from.IsValid()
+	}
 	for i := range a.config.sources {
 		if a.config.sources[i].Contains(from) {
+			a.lastAccepted = from
 			return true
 		}
 	}
@@ -172,14 +182,12 @@ func (a *Aggregator) malformed(err error) {
 }
 
 func (a *Aggregator) addSender(from netip.Addr, o *origin, now time.Duration) {
-	key, width := mix(a.seed, uint64(o.version)<<8|uint64(o.hardware)), uint8(32)
-	if o.version == 0 { // 0.5 does not always name its switch
+	key, width := mix(a.seed, uint64(o.node)<<32|uint64(o.version)<<8|uint64(o.hardware)), uint8(32)
+	switch o.version {
+	case 0: // 0.5 does not always name its switch
 		raw := from.As16()
-		key = mix(mix(key, be64(raw[:])), be64(raw[8:]))
-	} else {
-		key = mix(key, uint64(o.node))
-	}
-	if o.version == 2 {
+		key = mix(mix(mix(a.seed, uint64(o.hardware)), be64(raw[:])), be64(raw[8:]))
+	case 2:
 		width = 22
 	}
 	s, _ := a.senders.touch(key, now)
@@ -206,11 +214,7 @@ func (a *Aggregator) addReport(r *report, now time.Duration) {
 		a.lastError = r.flaw
 	}
 	hops := r.path()
-	var last *hopStats
-	for i := range hops {
-		last = a.addHop(&hops[i], now)
-	}
-	if r.flags&flagCongested != 0 && last != nil {
+	if last := a.addHops(hops, now); r.flags&flagCongested != 0 && last != nil {
 		last.congested++
 	}
 	dropped := r.flags&flagDropped != 0
@@ -220,48 +224,56 @@ func (a *Aggregator) addReport(r *report, now time.Duration) {
 	if r.packet.isPFC {
 		a.totals.PFCFrames++
 	}
+	flow := r.packet.hash(a.seed)
 	var queuePair *queuePairStats
 	if r.packet.isRoCE {
-		queuePair = a.addQueuePair(&r.packet, dropped, now)
+		queuePair = a.addQueuePair(&r.packet, flow, dropped, now)
 	}
 	switch {
 	case len(hops) == 0 || r.flaw != nil:
 	case !r.mode.stacked():
-		a.addPostcard(r, now)
+		a.addPostcard(r, flow, now)
 	case !dropped && r.flags&flagIntermediate == 0:
 		a.addPath(hops, queuePair, now)
 	}
 }
 
-func (a *Aggregator) addHop(h *hop, now time.Duration) *hopStats {
-	if h.has&hasNode == 0 {
-		return nil
-	}
-	where := h.place()
-	s, fresh := a.hops.touch(where.hash(a.seed), now)
-	if s == nil {
-		return nil
-	}
-	if fresh {
-		s.place = where
-	}
-	s.reports++
-	if h.has&hasDepth != 0 {
-		s.depth.add(h.depth, now)
-	}
-	if h.has&hasLatency != 0 {
-		s.latency.add(h.latency, now)
-		s.latencies.add(h.latency, now)
-	}
-	if h.has&hasUtilisation != 0 {
-		s.utilisation.add(h.utilisation, now)
+// addHops returns the statistics of the last hop, if it has any.
+func (a *Aggregator) addHops(hops []hop, now time.Duration) (s *hopStats) {
+	for i := range hops {
+		h := &hops[i]
+		if s = nil; h.has&hasNode == 0 {
+			continue
+		}
+		key := h.place().hash(a.seed)
+		if _, e := a.hops.probe(key); e != nil {
+			e.seen, s = now, &e.value
+		} else if s = a.hops.insert(key, now); s != nil {
+			s.place = h.place()
+		} else {
+			continue
+		}
+		if now >= s.windowEnd {
+			s.beginWindow(now)
+		}
+		s.reports++
+		if h.has&hasDepth != 0 {
+			s.depth.add(h.depth, now)
+		}
+		if h.has&hasLatency != 0 {
+			s.latency.add(h.latency, now)
+			s.latencies.count(h.latency)
+		}
+		if h.has&hasUtilisation != 0 {
+			s.utilisation.add(h.utilisation, now)
+		}
 	}
 	return s
 }
 
 func (a *Aggregator) addDrop(r *report, now time.Duration) {
 	a.totals.Drops++
-	where, known := place{node: r.node, port: absent, queue: absent}, r.nodeKnown
+	where, known := place{node: r.node}, r.nodeKnown
 	if r.hopCount > 0 {
 		// Only the reporter dropped the packet, and it need not be in the stack.
 		if last := &r.hops[r.hopCount-1]; last.has&hasNode != 0 && (!known || last.node == r.node) {
@@ -271,29 +283,28 @@ func (a *Aggregator) addDrop(r *report, now time.Duration) {
 	if !known {
 		return
 	}
-	reason := int16(absent)
+	reason := uint64(r.dropReason)
 	if r.dropReasonKnown {
-		reason = int16(r.dropReason)
+		reason++
 	}
-	if s, _ := a.drops.touch(mix(where.hash(a.seed), uint64(reason)), now); s != nil {
-		s.place, s.reason = where, reason
+	if s, _ := a.drops.touch(mix(where.hash(a.seed), reason), now); s != nil {
+		s.place, s.reason, s.reasonKnown = where, r.dropReason, r.dropReasonKnown
 		s.count++
 	}
 }
 
-func (p *packet) hashAddresses(seed uint64) uint64 {
-	return mix(mix(mix(mix(seed, p.source.high), p.source.low), p.destination.high), p.destination.low)
+// hash covers the addresses and the queue pair. Its halves are independent, so that the processor overlaps them.
+func (p *packet) hash(seed uint64) uint64 {
+	from := mix(mix(seed, p.source.high), p.source.low)
+	to := mix(mix(^seed, p.destination.high), p.destination.low)
+	return mix(from+to, uint64(p.queuePair))
 }
 
-func (a *Aggregator) queuePairKey(p *packet) uint64 {
-	return mix(p.hashAddresses(a.seed), uint64(p.queuePair))
-}
-
-func (a *Aggregator) addQueuePair(p *packet, dropped bool, now time.Duration) *queuePairStats {
+func (a *Aggregator) addQueuePair(p *packet, key uint64, dropped bool, now time.Duration) *queuePairStats {
 	if p.isCNP() {
 		a.totals.CNPs++
 	}
-	s, fresh := a.queuePairs.touch(a.queuePairKey(p), now)
+	s, fresh := a.queuePairs.touch(key, now)
 	if s == nil {
 		return nil
 	}

@@ -221,6 +221,25 @@ func TestAFloodOfNewKeysCostsNoMemoryAndNoLiveEntry(t *testing.T) {
 	})
 }
 
+func TestTableAgreesWithAMap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tested, lastSeen, now := newTable[uint64](4), map[uint64]time.Duration{}, time.Duration(0)
+		for range 100 {
+			key := rapid.Uint64Range(0, 3).Draw(t, "high")<<8 | rapid.Uint64Range(14, 17).Draw(t, "low") // crowded around the wrap
+			now += time.Duration(rapid.IntRange(0, 4).Draw(t, "seconds")) * time.Second
+			seen, known := lastSeen[key]
+			live := known && now-seen < idleAfter
+			value, fresh := tested.touch(key, now)
+			if live && fresh || !fresh && *value != key || fresh && value != nil && *value != 0 {
+				t.Fatalf("key %d, live %t: got %v, fresh %t", key, live, value, fresh)
+			}
+			if value != nil {
+				*value, lastSeen[key] = key, now
+			}
+		}
+	})
+}
+
 func TestMetrics(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := testAggregator(t, Settings{})

@@ -39,13 +39,12 @@ type stop struct {
 	ttl           uint8
 }
 
-func (a *Aggregator) addPostcard(r *report, now time.Duration) {
+func (a *Aggregator) addPostcard(r *report, flow uint64, now time.Duration) {
 	p, h := &r.packet, &r.hops[0]
 	if !p.isIP {
 		return
 	}
-	flow := a.queuePairKey(p)
-	key := mix(mix(flow, uint64(p.sourcePort)<<16|uint64(p.destinationPort)), uint64(p.id)<<32|uint64(p.serial))
+	key := mix(flow, uint64(p.sourcePort)<<48|uint64(p.id)<<32|uint64(p.serial)) ^ uint64(p.destinationPort)
 	j := a.postcards.journey(key|1<<63, now)
 	if j == nil {
 		return
@@ -108,8 +107,8 @@ func (a *Aggregator) finishJourney(j *journey) {
 		hops[i] = hop{node: s.node, latency: s.latency, has: s.has}
 	}
 	var queuePair *queuePairStats
-	if j.isRoCE {
-		queuePair = a.queuePairs.find(j.queuePairKey)
+	if _, e := a.queuePairs.probe(j.queuePairKey); j.isRoCE && e != nil {
+		queuePair = &e.value
 	}
 	a.addPath(hops[:j.length], queuePair, j.began)
 }

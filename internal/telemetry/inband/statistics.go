@@ -19,15 +19,24 @@ type histogram struct {
 }
 
 func (h *histogram) add(value uint32, now time.Duration) {
+	h.age(now)
+	h.count(value)
+}
+
+// count is add for a caller that has seen to the ageing.
+func (h *histogram) count(value uint32) {
+	shift := bits.Len32(value>>subBucketBits|1) - 1
+	count := &h.counts[shift*subBuckets+int(value>>(shift&31))]
+	if *count++; *count == math.MaxUint16 {
+		h.halve(1)
+	}
+}
+
+func (h *histogram) age(now time.Duration) {
 	if now >= h.halveAt {
 		periods := (now-h.halveAt)/halfLife + 1
 		h.halve(uint(min(periods, 16)))
 		h.halveAt += periods * halfLife
-	}
-	shift := bits.Len32(value|subBuckets) - subBucketBits - 1
-	count := &h.counts[shift*subBuckets+int(value>>(shift&31))]
-	if *count++; *count == math.MaxUint16 {
-		h.halve(1)
 	}
 }
 
@@ -61,43 +70,46 @@ func (h *histogram) percentiles() *Percentiles {
 // gaugeWindow is the step of a gauge's mean and peak, which cover the window of the newest sample and the one before.
 const gaugeWindow = time.Second
 
+// gauge is one window of one measurement.
 type gauge struct {
-	seen, windowEnd   time.Duration
-	current, previous window
-	last              uint32
-}
-
-type window struct {
-	sum         uint64
-	count, peak uint32
+	seen              time.Duration
+	sum               uint64
+	count, peak, last uint32
 }
 
 func (g *gauge) add(value uint32, now time.Duration) {
-	if now >= g.windowEnd {
-		g.previous, g.current = g.current, window{}
-		if now >= g.windowEnd+gaugeWindow {
-			g.previous = window{}
-		}
-		g.windowEnd = now.Truncate(gaugeWindow) + gaugeWindow
-	}
 	g.seen, g.last = now, value
-	g.current.sum += uint64(value)
-	g.current.count++
-	g.current.peak = max(g.current.peak, value)
+	g.sum += uint64(value)
+	g.count++
+	g.peak = max(g.peak, value)
 }
 
-// reading returns nil if the gauge never had a sample.
-func (g *gauge) reading(now time.Duration, multiplier, divisor float64) *Reading {
-	if g.current.count == 0 {
+// pastGauges are the two latest finished windows that had samples, newest first.
+type pastGauges [2]gauge
+
+func (p *pastGauges) finish(current *gauge) {
+	if current.count > 0 {
+		p[0], p[1], *current = *current, p[0], gauge{}
+	}
+}
+
+// reading returns nil if there never was a sample.
+func (p pastGauges) reading(current gauge, now time.Duration, multiplier, divisor float64) *Reading {
+	p.finish(&current)
+	newest, before := p[0], p[1]
+	if newest.count == 0 {
 		return nil
 	}
-	samples := int(g.current.count + g.previous.count)
+	if before.seen/gaugeWindow+1 < newest.seen/gaugeWindow {
+		before = gauge{}
+	}
+	samples := int(newest.count + before.count)
 	return &Reading{
-		Last:    float64(g.last) * multiplier / divisor,
-		Mean:    float64(g.current.sum+g.previous.sum) / float64(samples) * multiplier / divisor,
-		Peak:    float64(max(g.current.peak, g.previous.peak)) * multiplier / divisor,
+		Last:    float64(newest.last) * multiplier / divisor,
+		Mean:    float64(newest.sum+before.sum) / float64(samples) * multiplier / divisor,
+		Peak:    float64(max(newest.peak, before.peak)) * multiplier / divisor,
 		Samples: samples,
-		Age:     Age(max(0, now-g.seen)),
+		Age:     Age(max(0, now-newest.seen)),
 	}
 }
 

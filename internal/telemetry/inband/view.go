@@ -194,10 +194,11 @@ func (a *Aggregator) collect() View {
 		})
 	}
 	for s, age := range a.drops.recent(now) {
-		v.Drops = append(v.Drops, DropView{
-			Place: s.place.view(), Reason: optional(uint8(s.reason), s.reason != absent),
-			ReasonName: a.config.dropReasons[int(s.reason)], Count: s.count, Age: Age(age),
-		})
+		drop := DropView{Place: s.place.view(), Count: s.count, Age: Age(age)}
+		if s.reasonKnown {
+			drop.Reason, drop.ReasonName = new(s.reason), a.config.dropReasons[int(s.reason)]
+		}
+		v.Drops = append(v.Drops, drop)
 	}
 	return v
 }
@@ -220,10 +221,10 @@ func (a *Aggregator) Loads(maxAge time.Duration) map[Port]Load {
 	newer := func(held, other *Reading) bool { return other.Age < held.Age }
 	loads := map[Port]Load{}
 	for s, age := range a.hops.recent(now) {
-		if s.place.port == absent || age > maxAge {
+		if s.place.has&hasPorts == 0 || age > maxAge {
 			continue
 		}
-		port := Port{s.place.node, uint32(s.place.port)}
+		port := Port{s.place.node, s.place.port}
 		held, queue := loads[port], a.load(s, now)
 		loads[port] = Load{
 			QueueBytes:  choose(held.QueueBytes, queue.QueueBytes, worse),
@@ -236,16 +237,16 @@ func (a *Aggregator) Loads(maxAge time.Duration) map[Port]Load {
 
 func (a *Aggregator) load(s *hopStats, now time.Duration) Load {
 	return Load{
-		QueueBytes:  s.depth.reading(now, a.config.queueUnit, 1),
-		LatencyNS:   s.latency.reading(now, 1, 1),
-		Utilisation: s.utilisation.reading(now, 1, a.config.utilisationScale),
+		QueueBytes:  s.pastDepth.reading(s.depth, now, a.config.queueUnit, 1),
+		LatencyNS:   s.pastLatency.reading(s.latency, now, 1, 1),
+		Utilisation: s.pastUtilisation.reading(s.utilisation, now, 1, a.config.utilisationScale),
 	}
 }
 
 func (o *origin) versionName() string { return [...]string{"0.5", "1.0", "2.0"}[o.version] }
 
 func (p place) view() Place {
-	return Place{Node: p.node, EgressPort: optional(uint32(p.port), p.port != absent), Queue: optional(uint8(p.queue), p.queue != absent)}
+	return Place{Node: p.node, EgressPort: optional(p.port, p.has&hasPorts != 0), Queue: optional(p.queue, p.has&hasQueue != 0)}
 }
 
 func (p Place) compare(other Place) int {
@@ -263,7 +264,7 @@ func optional[T any](value T, known bool) *T {
 func compareOptional[T uint8 | uint32](x, y *T) int {
 	rank := func(value *T) int64 {
 		if value == nil {
-			return absent
+			return -1
 		}
 		return int64(*value)
 	}
