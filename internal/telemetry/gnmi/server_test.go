@@ -37,8 +37,8 @@ func TestCapabilitiesAndSet(t *testing.T) {
 
 func TestGet(t *testing.T) {
 	snap := testSwitch(2)
-	setCell(snap, 0, telemetry.RxBytes, 1<<63+1)
-	setCell(snap, 0, telemetry.RxErrors, telemetry.Absent)
+	setFirstRow(snap, telemetry.RxBytes, 1<<63+1)
+	setFirstRow(snap, telemetry.RxErrors, telemetry.Absent)
 	c := serve(t, sourceOf(snap)).client(t)
 	const queue = "/qos/interfaces/interface[interface-id=Ethernet8]/output/queues/queue[name=3]/state/ecn-marked-pkts"
 	const pfc = "/ucentral/interfaces/interface[name=Ethernet8]/pfc/priority[index=3]/state"
@@ -86,7 +86,7 @@ func TestGetRefusals(t *testing.T) {
 	}
 	wantCode(t, "before the first sweep", get(&pb.GetRequest{}), codes.Unavailable)
 	snap := testSwitch(128)
-	setCell(snap, 0, telemetry.RxErrors, telemetry.Absent)
+	setFirstRow(snap, telemetry.RxErrors, telemetry.Absent)
 	source.publish(snap)
 	for asked, want := range map[string]codes.Code{
 		ethernet0 + "/state/counters/in-errors": codes.NotFound,

@@ -65,7 +65,7 @@ func TestStreamsReachTheReferenceClient(t *testing.T) {
 	receiveUntil(inOctets + " = 0")
 	source.change(func(s *snapshot) {
 		s.Links[0].Oper = "down"
-		setCell(s, 0, telemetry.RxBytes, 77)
+		setFirstRow(s, telemetry.RxBytes, 77)
 	})
 	receiveUntil(operStatus + " = DOWN")
 	receiveUntil(inOctets + " = 77")
@@ -155,7 +155,7 @@ func TestTimings(t *testing.T) {
 				time.AfterFunc(5*time.Second, func() {
 					source.change(func(s *snapshot) {
 						s.Links[0].Oper = "down"
-						setCell(s, 0, telemetry.RxBytes, 5)
+						setFirstRow(s, telemetry.RxBytes, 5)
 					})
 				})
 				wantLines(t, subscribe(t, newService(source), c.list).readFor(12*time.Second), c.want...)
@@ -175,11 +175,11 @@ func TestOnChangeFollowsPortsByName(t *testing.T) {
 
 		moved := testSwitch(1)
 		moved.Ports[0].Name = "Ethernet8"
-		setCell(moved, 0, telemetry.RxBytes, 1000)
+		setFirstRow(moved, telemetry.RxBytes, 1000)
 		source.publish(moved)
 		wantLines(t, p.readFor(time.Second), "0 "+inOctets+" deleted")
 
-		source.change(func(s *snapshot) { setCell(s, 0, telemetry.RxBytes, telemetry.Absent) })
+		source.change(func(s *snapshot) { setFirstRow(s, telemetry.RxBytes, telemetry.Absent) })
 		wantLines(t, p.readFor(time.Second), "0 "+other+" deleted")
 
 		p.requests <- request(streamOf(onChange("/")))
@@ -193,7 +193,7 @@ func TestASlowClientGetsTheNetChange(t *testing.T) {
 		p := subscribe(t, newService(source), streamOf(onChange(inOctets)))
 		p.readFor(time.Second)
 		for n := range uint64(1000) {
-			source.change(func(s *snapshot) { setCell(s, 0, telemetry.RxBytes, n+1) })
+			source.change(func(s *snapshot) { setFirstRow(s, telemetry.RxBytes, n+1) })
 			time.Sleep(10 * time.Millisecond)
 		}
 		wantLines(t, p.readFor(time.Second), "0 "+inOctets+" = 1", "0 "+inOctets+" = 1000")

@@ -69,10 +69,10 @@ func testSwitch(portCount int) *snapshot {
 
 func cell(row int, stat telemetry.Stat) uint64 { return uint64(1000*row + int(stat)) }
 
-func setCell(s *snapshot, row int, stat telemetry.Stat, to uint64) {
+func setFirstRow(s *snapshot, stat telemetry.Stat, to uint64) {
 	info, table := stat.Group().Info(), &s.Tables[stat.Group()]
 	table.Values = slices.Clone(table.Values)
-	table.Values[row*info.Width()+int(stat-info.First)] = to
+	table.Values[stat-info.First] = to
 }
 
 // testSource hands out the snapshots that a test publishes.
