@@ -61,6 +61,10 @@ func (f *FRR) Start() error {
 		err = f.daemons[0].AwaitSocket(filepath.Join(dir, "zserv.api"))
 	}
 	if err == nil {
+		// Linux prunes a next-hop object from its groups when a link drops, and zebra 8.4 then reuses the pruned group.
+		err = send(f.Root, "zebra", "configure terminal", "no zebra nexthop kernel enable")
+	}
+	if err == nil {
 		err = start("bfdd", "--bfdctl", filepath.Join(dir, "bfdd.sock"))
 	}
 	if err == nil {
@@ -87,12 +91,17 @@ func (f *FRR) Configure(routing standin.Routing) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	vty, err := dial(f.Root, "bgpd")
+	f.running = wanted
+	return send(f.Root, "bgpd", commands...)
+}
+
+// send carries on after a command that fails, as frrcfgd does.
+func send(root, daemon string, commands ...string) error {
+	vty, err := dial(root, daemon)
 	if err != nil {
 		return err
 	}
 	defer vty.conn.Close()
-	f.running = wanted
 	var problems []error
 	for _, command := range commands {
 		_, err := vty.run(command)

@@ -36,7 +36,7 @@ func Open(mac net.HardwareAddr) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, err := nl.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_NEXTHOP)
+	events, err := nl.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK, unix.RTNLGRP_IPV4_ROUTE)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (k *Kernel) setPort(link netlink.Link, before, port standin.Port) error {
 		problems = append(problems, k.netlink.LinkSetMTU(link, port.MTU))
 	}
 	if port.VLAN != before.VLAN {
-		problems = append(problems, k.netlink.LinkSetMaster(link, nil))
+		problems = append(problems, k.netlink.LinkSetNoMaster(link))
 		if port.VLAN != "" {
 			problems = append(problems, k.netlink.LinkSetMaster(link, &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: port.VLAN}}))
 		}
@@ -168,9 +168,10 @@ func (k *Kernel) Observe() (standin.Observation, error) {
 	for k.stale.Swap(false) {
 		links, linksErr := k.netlink.LinkList()
 		routes, routesErr := k.netlink.RouteList(nil, netlink.FAMILY_V4)
-		err := errors.Join(linksErr, routesErr)
+		neighbours, neighboursErr := k.netlink.NeighList(0, netlink.FAMILY_V4)
+		err := errors.Join(linksErr, routesErr, neighboursErr)
 		if err == nil {
-			k.seen = observation(links, routes)
+			k.seen = observation(links, routes, neighbours)
 			break
 		}
 		if k.stale.Store(true); !errors.Is(err, netlink.ErrDumpInterrupted) {
@@ -180,7 +181,23 @@ func (k *Kernel) Observe() (standin.Observation, error) {
 	return k.seen, nil
 }
 
-func observation(links []netlink.Link, routes []netlink.Route) standin.Observation {
+// unnumberedGateway is the gateway that zebra gives Linux for an IPv4 route with a link-local next hop,
+// together with a neighbour entry that holds the peer's MAC.
+const unnumberedGateway = "169.254.0.1"
+
+// linkLocalPeers recovers those next hops, by device index, as fpmsyncd would get them from zebra.
+func linkLocalPeers(neighbours []netlink.Neigh) map[int]net.IP {
+	peers := map[int]net.IP{}
+	for _, n := range neighbours {
+		if mac := n.HardwareAddr; len(mac) == 6 && n.IP.String() == unnumberedGateway {
+			peers[n.LinkIndex] = net.IP{0: 0xfe, 1: 0x80, 8: mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}
+		}
+	}
+	return peers
+}
+
+func observation(links []netlink.Link, routes []netlink.Route, neighbours []netlink.Neigh) standin.Observation {
+	peers := linkLocalPeers(neighbours)
 	seen := standin.Observation{Carrier: map[string]bool{}, Routes: map[netip.Prefix][]standin.NextHop{}}
 	names := map[int]string{}
 	for _, link := range links {
@@ -201,6 +218,8 @@ func observation(links []netlink.Link, routes []netlink.Route) standin.Observati
 			device, gateway := names[path.LinkIndex], path.Gw
 			if via, isVia := path.Via.(*netlink.Via); isVia {
 				gateway = via.Addr
+			} else if peer := peers[path.LinkIndex]; peer != nil && gateway.String() == unnumberedGateway {
+				gateway = peer
 			}
 			if address, _ := netip.AddrFromSlice(gateway); seen.Carrier[device] && device != Management {
 				seen.Routes[prefix] = append(seen.Routes[prefix], standin.NextHop{Address: address.Unmap(), Device: device, Weight: path.Hops + 1})

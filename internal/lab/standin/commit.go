@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
 )
 
@@ -126,6 +127,7 @@ func (s *StandIn) commit(ctx context.Context) error {
 	if err := s.options.Linux.Apply(s.network); err != nil {
 		s.fault(FaultLab, "Linux", "%v", err)
 	}
+	s.writeHostname()
 	s.configureFRR()
 	if s.swss != nil {
 		if seen, err := s.options.Linux.Observe(); err != nil {
@@ -143,6 +145,17 @@ func (s *StandIn) commit(ctx context.Context) error {
 		}
 		return s.publish(ctx)
 	})
+}
+
+// writeHostname is the part of hostname-config that leaves a file.
+func (s *StandIn) writeHostname() {
+	if s.network.Hostname == s.hostname {
+		return
+	}
+	s.hostname = s.network.Hostname
+	if err := image.WriteFile(s.options.Root, "etc/hostname", s.hostname+"\n", 0o644); err != nil {
+		s.fault(FaultLab, "hostname", "%v", err)
+	}
 }
 
 // publish writes what has changed in one transaction.

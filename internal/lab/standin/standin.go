@@ -42,6 +42,7 @@ type StandIn struct {
 	bgp         *bgpManager
 	cut         map[string]bool
 	network     Network
+	hostname    string // in /etc/hostname
 	replaceAll  bool // the next flush replaces everything that swss publishes
 	routingDue  bool
 }
