@@ -47,17 +47,19 @@ func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any
 
 	progress("waiting for sessions, routes and each agent's evidence")
 	var report Report
-	// A fabric that does not converge is reported as it was last measured.
-	_ = poll(ctx, convergePatience, func() error {
+	err := poll(ctx, convergePatience, func() error {
 		// Asking the agents costs the most, so it waits for the rest.
 		if report = l.measureRouting(ctx); len(report.Problems) == 0 {
 			l.measureSections(ctx, &report)
 		}
 		return report.Err()
 	})
+	if err != nil {
+		// A fabric that has not converged is still reported in full.
+		report = l.measureRouting(ctx)
+		l.measureSections(ctx, &report)
+	}
 	progress("pinging across the rails")
-	report = l.measureRouting(ctx)
-	l.measureSections(ctx, &report)
 	l.measurePings(ctx, &report)
 	l.measureHealth(ctx, &report)
 	return report, ctx.Err()

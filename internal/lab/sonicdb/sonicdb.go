@@ -77,11 +77,12 @@ func (c Config) Keys(table string) []string { return slices.Sorted(maps.Keys(c[t
 // Scan returns the keys that match a pattern.
 func Scan(ctx context.Context, client redis.Cmdable, pattern string) ([]string, error) {
 	var keys []string
-	scan := client.Scan(ctx, 0, pattern, 1000).Iterator()
-	for scan.Next(ctx) {
-		keys = append(keys, scan.Val())
+	for cursor := uint64(0); ; {
+		page, next, err := client.Scan(ctx, cursor, pattern, 1000).Result()
+		if keys, cursor = append(keys, page...), next; err != nil || cursor == 0 {
+			return keys, err
+		}
 	}
-	return keys, scan.Err()
 }
 
 // Read returns every row of the CONFIG_DB that client is connected to.

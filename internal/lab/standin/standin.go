@@ -43,7 +43,7 @@ type StandIn struct {
 	cut         map[string]bool
 	network     Network
 	hostname    string // in /etc/hostname
-	replaceAll  bool // the next flush replaces everything that swss publishes
+	replaceAll  bool   // the next flush replaces everything that swss publishes
 	routingDue  bool
 }
 
