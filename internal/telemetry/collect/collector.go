@@ -143,11 +143,6 @@ func (c *Collector) noteOutcome(now time.Time, err error) {
 }
 
 func (c *Collector) readRedis(ctx context.Context, now time.Time) (read bool, err error) {
-	if !now.Before(c.statusDue) && now.Before(c.inventoryDue) {
-		if err := c.checkMaps(ctx); err != nil {
-			return false, err
-		}
-	}
 	steps := []struct {
 		due      *time.Time
 		interval time.Duration

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -138,10 +139,14 @@ func TestResetAndBadFieldCostOnlyThemselves(t *testing.T) {
 
 func TestNewObjectIDsRestartTheBaseline(t *testing.T) {
 	r := newRig(t)
-	r.run(4)
+	r.run(3)
 	r.IssueOIDs()
 	r.Set("Ethernet0", telemetry.RxBytes, 1e15)
 	r.run(1)
+	if r.rate("Ethernet4", telemetry.RxBytes) == telemetry.Known(0) {
+		t.Error("an orphan passed for an idle port")
+	}
+	r.poll()
 	r.wantRate("Ethernet0", telemetry.RxBytes, telemetry.Gauge{})
 	if value, _ := r.last.Value(r.last.ByName["Ethernet0"].Object, telemetry.RxBytes); value < 1e15 {
 		t.Errorf("read the orphan's %d", value)
@@ -197,8 +202,8 @@ func TestBusyRedisIsWaitedOut(t *testing.T) {
 	r.run(3)
 	admin, script := r.Client(0), r.Client(0)
 	admin.ConfigSet(t.Context(), "lua-time-limit", "10")
-	ended := make(chan error)
-	go func() { ended <- script.Eval(t.Context(), "while true do end", nil).Err() }()
+	var hog sync.WaitGroup
+	hog.Go(func() { script.Eval(t.Context(), "while true do end", nil) })
 	testenv.Eventually(t, func() error {
 		r.Now = r.Now.Add(lastRetry)
 		if r.poll(); !strings.Contains(r.last.Unreachable, "BUSY") {
@@ -207,7 +212,7 @@ func TestBusyRedisIsWaitedOut(t *testing.T) {
 		return nil
 	})
 	admin.ScriptKill(t.Context())
-	<-ended
+	hog.Wait()
 	r.run(8)
 	r.wantRate("Ethernet0", telemetry.RxBytes, telemetry.Known(load))
 }

@@ -48,14 +48,6 @@ func (c *Collector) fingerprint(ctx context.Context) (uint64, error) {
 	return sum, err
 }
 
-func (c *Collector) checkMaps(ctx context.Context) error {
-	fingerprint, err := c.fingerprint(ctx)
-	if err == nil && fingerprint != c.objects.fingerprint {
-		c.Refresh()
-	}
-	return err
-}
-
 func (c *Collector) readInventory(ctx context.Context, _ time.Time) error {
 	fingerprint, err := c.fingerprint(ctx)
 	if err != nil {

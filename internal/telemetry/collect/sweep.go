@@ -72,6 +72,10 @@ func (c *Collector) sweep(ctx context.Context, now time.Time) (bool, error) {
 	if err != nil || len(groups) == 0 {
 		return false, err
 	}
+	if fingerprint, err := c.fingerprint(ctx); err != nil || fingerprint != c.objects.fingerprint {
+		c.Refresh() // the ids in hand may be orphans
+		return false, err
+	}
 	for attempt := 1; ; attempt++ {
 		values, err := tableReader{c.reader, c.objects, c.working.Links, c.options.PauseUnit}.read(ctx, groups)
 		if err != nil {

@@ -38,7 +38,7 @@ func (x *examination) checkLink(port *telemetry.Port) {
 		m.flips, m.errorPolls = appendBounded(m.flips, x.At, flapTransitions), nil
 	}
 	m.transitions = link.Transitions
-	if link.Admin == "down" {
+	if link.Admin == "down" || link.Oper == "" { // shut, or swss has started afresh
 		m.wasUp, m.flips = false, nil
 		return
 	}

@@ -263,7 +263,7 @@ func (x *examination) blameThresholds(o *observation, port *telemetry.Port, queu
 		o.cite("no ECN profile is bound to the queue")
 	} else {
 		o.cite("marking starts at %d bytes", queue.ECN.Min)
-		o.NextStep = "Check that the senders set ECT, and that pfc.dynamic-th leaves the queue room to grow."
+		o.NextStep = "Check that the senders' packets are ECN-capable, and that pfc.dynamic-th leaves the queue room to grow."
 		if depth >= queue.ECN.Max {
 			return // the queue did pass the whole range, so lower thresholds would mark no more
 		}

@@ -39,7 +39,7 @@ func (x *examination) checkLosslessDrops() {
 			}
 			if queue := port.Queue(priority); queue != nil {
 				count(port, queue.Object, telemetry.QueueDroppedPackets, priority, "queue",
-					"Check that the queue has a lossless buffer profile, that senders set ECT, and that the traffic arrives on a lossless priority.")
+					"Check that the queue has a lossless buffer profile, and that the traffic is ECN-capable and arrives on a lossless priority.")
 			}
 		}
 	}

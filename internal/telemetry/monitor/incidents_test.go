@@ -142,10 +142,10 @@ func pfcIncidents() map[string]incident {
 			r.Rate("Ethernet4:3", telemetry.IngressDroppedPackets, 50)
 			r.Rate("Ethernet8:3", telemetry.IngressDroppedPackets, 50)
 		}, explain.LosslessDrops, "Ethernet4", "dropped 500 packets in priority group 3", false},
-		"incast":            {func(r *rig) { r.incast(3e6, 2e6) }, explain.Incast, "Ethernet8", "pauses Ethernet0, Ethernet4, Ethernet12", false},
-		"PFC before ECN":    {func(r *rig) { r.incast(300*1024, 0) }, explain.PFCBeforeECN, "Ethernet8", "Try ecn min-th 76800 and max-th 230400", false},
-		"senders lack ECT":  {func(r *rig) { r.incast(3e6, 0) }, explain.PFCBeforeECN, "Ethernet8", "set ECT", false},
-		"a bottleneck afar": {func(r *rig) { r.pausedByNeighbor("Ethernet16", 0.7) }, explain.Backpressure, "Ethernet16", "beyond gpu-4", true},
+		"incast":              {func(r *rig) { r.incast(3e6, 2e6) }, explain.Incast, "Ethernet8", "pauses Ethernet0, Ethernet4, Ethernet12", false},
+		"PFC before ECN":      {func(r *rig) { r.incast(300*1024, 0) }, explain.PFCBeforeECN, "Ethernet8", "Try ecn min-th 76800 and max-th 230400", false},
+		"senders without ECN": {func(r *rig) { r.incast(3e6, 0) }, explain.PFCBeforeECN, "Ethernet8", "ECN-capable", false},
+		"a bottleneck afar":   {func(r *rig) { r.pausedByNeighbor("Ethernet16", 0.7) }, explain.Backpressure, "Ethernet16", "beyond gpu-4", true},
 		"microbursts": {func(r *rig) {
 			r.Load("Ethernet4", 0.1, 0.1)
 			r.run(70)

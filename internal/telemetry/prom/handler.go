@@ -111,7 +111,8 @@ func (p *page) open(labels, key string, index int) []byte {
 		_, _ = p.out.WriteString("# HELP " + p.name + " " + p.help + "\n# TYPE " + p.name + " " + kind + "\n")
 		p.headed = true
 	}
-	line := append(p.line[:0], p.name...)
+	line := p.line[:0]
+	line = append(line, p.name...)
 	if labels == "" {
 		return append(line, ' ')
 	}
@@ -124,8 +125,9 @@ func (p *page) open(labels, key string, index int) []byte {
 }
 
 func (p *page) close(line []byte) {
-	p.line = append(line, '\n')
-	_, _ = p.out.Write(p.line)
+	line = append(line, '\n')
+	_, _ = p.out.Write(line)
+	p.line = line
 }
 
 // stat writes a counter with all its 64 bits, if the switch has it.

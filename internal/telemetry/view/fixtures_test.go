@@ -283,7 +283,7 @@ func TestOpticsEqualSfpshow(t *testing.T) {
 	}
 	compare(t, "sfpshow-presence", 1, 2, func(_, row []string, _ string) string {
 		if row[0] == "Ethernet4" {
-			return "" // printed as absent for another fixture: this dump has TRANSCEIVER_INFO|Ethernet4
+			return "" // upstream printed this table for its multi-ASIC fixture; this dump has TRANSCEIVER_INFO|Ethernet4
 		}
 		return map[bool]string{true: "Present", false: "Not present"}[s.optic(row[0]).Present]
 	})
