@@ -165,3 +165,28 @@ func transition(running, wanted []statement) []string {
 	}
 	return commands
 }
+
+// RunningConfig lays a configuration out as `show running-config bgpd` does, for an FRR that is only simulated.
+func RunningConfig(routing standin.Routing) string {
+	var nodes []string
+	bodies, families := map[string]string{}, map[string]string{}
+	for _, s := range render(routing) {
+		switch len(s.context) {
+		case 0:
+			nodes = append(nodes, s.line)
+		case 1:
+			bodies[s.context[0]] += " " + s.line + "\n"
+		default:
+			families[s.context[0]] += "  " + s.line + "\n"
+		}
+	}
+	text := "Building configuration...\n\nCurrent configuration:\n!\nfrr defaults traditional\n!\n"
+	for _, node := range nodes {
+		text += node + "\n" + bodies[node]
+		if families[node] != "" {
+			text += " !\n " + ipv4Family + "\n" + families[node] + " exit-address-family\n"
+		}
+		text += "exit\n!\n"
+	}
+	return text + "end\n"
+}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 
+	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/standin"
 	"ucentral-agent/internal/lab/topology"
 )
@@ -214,7 +215,8 @@ func (n *Network) Observe() (standin.Observation, error) {
 	return seen, nil
 }
 
-// Show answers `show bgp summary json` and `show bfd peers json`, with the fields of FRR's that tell a session's state.
+// Show answers `show running-config bgpd`, `show bgp summary json` and `show bfd peers json`.
+// The last two have only those of FRR's fields that tell a session's state.
 func (n *Network) Show(command string) (string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -224,6 +226,8 @@ func (n *Network) Show(command string) (string, error) {
 	sessions := n.sessions()
 	var answer any = struct{}{}
 	switch command {
+	case "show running-config", "show running-config bgpd":
+		return frr.RunningConfig(n.routing), nil
 	case "show bgp summary json":
 		if len(sessions) > 0 {
 			answer = map[string]any{"ipv4Unicast": map[string]any{

@@ -86,6 +86,7 @@ func TestRowsOutOfOrderAreDropped(t *testing.T) {
 	r.want("changed ASN", r.Network.Routing().ASN, uint32(65101))
 	r.write("DEL BGP_GLOBALS|default", "HSET BGP_GLOBALS|default local_asn 65999")
 	r.want("recreated ASN", r.Network.Routing().ASN, uint32(65999))
+	r.want("running configuration", strings.Contains(r.Run("vtysh", "-c", "show running-config bgpd"), "\nrouter bgp 65999\n"), true)
 	r.want("its dependants went with it", r.session("Ethernet4"), "")
 }
 
