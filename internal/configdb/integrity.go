@@ -31,6 +31,9 @@ func (d Dependent) String() string {
 // changes. Rows of ports that are gone are left out. Rows that others have come to depend on
 // stay as they are and are returned; created names the rows that the agent made and gives up.
 func Settle(live, target DB, created map[string]bool) ([]Change, []Dependent, error) {
+	if live.Has(WatchdogGlobal) && !target.Has(WatchdogGlobal) { // deleting it crashes orchagent
+		target[WatchdogGlobal] = live[WatchdogGlobal]
+	}
 	var dependents []Dependent
 	for key := range created {
 		if target.Has(key) && kindOf(key).indivisible && live.Has(key) {

@@ -29,7 +29,6 @@ func Baseline(live DB, owned ...Ownership) DB {
 		for _, key := range h.Keys {
 			row, exists := base[key]
 			switch {
-			case key == WatchdogGlobal: // never given back: deleting it crashes orchagent
 			case h.Aside && !h.Created:
 				base[key] = Fields{}.with(h.Before, nil)
 			case !exists && (h.Created || isPhysical(key)):

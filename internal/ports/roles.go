@@ -50,8 +50,9 @@ func (r *Roles) Switched(ports []*configdb.Port, vlan string, tagged bool, at js
 		switch role := r.byPort[port.Name]; {
 		case role.routed:
 			clashes.add(port, "routed by "+role.at.Path()+", and a port cannot also be in a VLAN")
-		case role.vlans[vlan]:
-			clashes.add(port, "already in "+vlan)
+		case role.vlans[vlan] && tagged == (role.untagged == vlan):
+			clashes.add(port, "both tagged and untagged in "+vlan)
+		case role.vlans[vlan]: // named twice
 		case !tagged && role.untagged != "":
 			clashes.add(port, "already untagged in "+role.untagged+", and a port has one untagged VLAN")
 		default:
