@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/lab"
+	"ucentral-agent/internal/testenv"
+)
+
+// TestScenarios runs each script on a lab of its own, with real FRR: a spine, two leaves with two
+// uplinks each, and a server with a NIC on each leaf. A stand-in fault fails the script.
+//
+//	fabric [FLAG...]               bring the lab up, push its three documents and wait for traffic
+//	traffic                        wait until one NIC can ping the other
+//	[!] on SWITCH COMMAND...       run a command there; "agent" and "db" stand for ucentral-agent and CONFIG_DB
+//	[!] await PATTERN SWITCH COMMAND...  repeat it until its output matches, or no longer does
+//	edit FROM TO OLD NEW...        copy a file with replacements
+//	remember SWITCH, unchanged SWITCH    note CONFIG_DB, and wait until it is so again
+func TestScenarios(t *testing.T) {
+	needRoot(t)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/scenarios",
+		Setup: func(env *testscript.Env) error {
+			dir, err := os.MkdirTemp("", "lab") // the script's own directory is too long a path for sockets
+			env.Setenv("UCENTRAL_LAB_DIR", dir)
+			env.Setenv("PATH", binDir+":"+env.Getenv("PATH"))
+			env.Defer(func() {
+				_ = lab.Down(context.Background(), dir)
+				_ = os.RemoveAll(dir)
+			})
+			if err != nil {
+				return err
+			}
+			return os.CopyFS(env.WorkDir, os.DirFS("testdata/fabric"))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"fabric": fabricUp, "on": on, "await": await, "edit": edit,
+			"traffic": func(ts *testscript.TestScript, _ bool, _ []string) { traffic(ts) },
+			"remember": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]+".db"), dump(ts, args[0]).JSON(), 0o644))
+			},
+			"unchanged": unchanged,
+		},
+	})
+}
+
+func fabricUp(ts *testscript.TestScript, _ bool, flags []string) {
+	ts.Check(ts.Exec("ucentral-lab", append([]string{"up", "--inventory", "inventory.csv", "--topology", "topology.csv"}, flags...)...))
+	fabric, err := lab.Open(ts.Getenv("UCENTRAL_LAB_DIR"))
+	ts.Check(err)
+	ts.Defer(func() {
+		if status, err := fabric.Status(context.Background()); err != nil || status.Faults > 0 {
+			ts.Fatalf("faults: %v %+v", err, status.Switches)
+		}
+	})
+	for _, name := range []string{"spine", "leaf-1", "leaf-2"} {
+		ts.Setenv(strings.ToUpper(strings.ReplaceAll(name, "-", "")), fabric.Root(name))
+		ts.Check(ts.Exec("ucentral-lab", "push", name, name+".json"))
+	}
+	traffic(ts)
+	await(ts, false, []string{"2 of 2 sessions up", "leaf-1", "agent", "status"})
+}
+
+func traffic(ts *testscript.TestScript) {
+	await(ts, false, []string{"ttl=61", "gpu/nic1", "ping", "-c", "1", "-W", "0.3", "10.10.2.2"})
+}
+
+func runOn(ts *testscript.TestScript, args []string) error {
+	line := map[string][]string{"agent": {"ucentral-agent"}, "db": {"redis-cli", "-n", "4"}}[args[1]]
+	if line == nil {
+		line = args[1:2]
+	}
+	return ts.Exec("ucentral-lab", append(append([]string{"exec", args[0], "--"}, line...), args[2:]...)...)
+}
+
+func on(ts *testscript.TestScript, negated bool, args []string) {
+	if err := runOn(ts, args); (err != nil) != negated {
+		ts.Fatalf("unexpected result: %v", err)
+	}
+}
+
+// persist repeats a check until it holds. The deadline only ends a hung script.
+func persist(ts *testscript.TestScript, holds func() bool) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("gave up waiting")
+		}
+	}
+}
+
+func await(ts *testscript.TestScript, negated bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	persist(ts, func() bool {
+		_ = runOn(ts, args[1:])
+		return pattern.MatchString(ts.ReadFile("stdout")) != negated
+	})
+}
+
+func edit(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	edited := strings.NewReplacer(args[2:]...).Replace(text)
+	if edited == text {
+		ts.Fatalf("nothing to replace")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(edited), 0o644))
+}
+
+func dump(ts *testscript.TestScript, name string) configdb.DB {
+	fabric, err := lab.Open(ts.Getenv("UCENTRAL_LAB_DIR"))
+	ts.Check(err)
+	db, err := readSwitch(fabric.Root(name))
+	ts.Check(err)
+	return db
+}
+
+func unchanged(ts *testscript.TestScript, _ bool, args []string) {
+	wanted, err := configdb.ParseJSON([]byte(ts.ReadFile(args[0] + ".db")))
+	ts.Check(err)
+	persist(ts, func() bool {
+		err := difference(withoutBuffermgrdProfiles(dump(ts, args[0])), withoutBuffermgrdProfiles(wanted))
+		if err != nil {
+			ts.Logf("%v", err)
+		}
+		return err == nil
+	})
+}
+
+// TestDemo runs `make demo`'s command on both flavours, and has SONiC's models judge what it leaves in each switch.
+func TestDemo(t *testing.T) {
+	needRoot(t)
+	for _, flavour := range []string{"ars", "stock"} {
+		t.Run(flavour, func(t *testing.T) {
+			dir := must(os.MkdirTemp("", "lab"))(t)
+			t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
+			demo := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "demo", "--keep", "--json", "--flavour", flavour)
+			demo.Env = append(os.Environ(), "REFERENCE_DIR="+testenv.Reference(t))
+			output, err := demo.Output()
+			var report lab.Report
+			if err != nil || json.Unmarshal(output, &report) != nil || report.BGP.Found != 64 || report.BFD.Found != 64 || len(report.Switches) != 6 {
+				t.Fatalf("%v\n%s", err, output)
+			}
+			for _, s := range report.Switches {
+				db := must(readSwitch(must(lab.Open(dir))(t).Root(s.Name)))(t)
+				testenv.CheckYANG(t, testenv.Models(t, flavour == "ars"), db.JSON())
+				if rows := len(db.Keys("ARS_INTERFACE")); (rows > 0) != (flavour == "ars") {
+					t.Errorf("%s has %d ARS rows", s.Name, rows)
+				}
+			}
+		})
+	}
+}
