@@ -22,6 +22,8 @@ import (
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/telemetry/inband"
+	"ucentral-agent/internal/telemetry/monitor"
 )
 
 // Agent manages one switch.
@@ -39,6 +41,11 @@ type Agent struct {
 	link     *ucentral.Client // nil when standalone
 	alarms   *alarms
 	unlock   func()
+
+	monitor     *monitor.Monitor
+	intReceiver *inband.Aggregator // nil unless the settings ask for it
+	sessions    sessionWatch
+	recent      statusCache
 
 	// pen is held by whoever may write: a push, or the loop that repairs and follows.
 	pen  chan struct{}
@@ -97,6 +104,7 @@ func New(host sonic.Host, version string, log *slog.Logger) (*Agent, error) {
 		}, device{a})
 	}
 	a.alarms = &alarms{announce: a.announceAlarm}
+	a.prepareTelemetry()
 	a.load()
 	if _, err := a.models.Get(); err != nil {
 		log.Error("cannot read the image's models", "error", err)
@@ -130,6 +138,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.redis.WatchConfig(ctx, a.poke); return nil })
 	group.Go(func() error { a.tend(ctx); return nil })
 	group.Go(func() error { a.learn(ctx); return nil })
+	group.Go(func() error { a.runTelemetry(ctx); return nil })
 	if a.link != nil {
 		group.Go(func() error { return a.link.Run(ctx) })
 	}

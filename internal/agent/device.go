@@ -9,6 +9,7 @@ import (
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/telemetry/state"
 )
 
 // device is the agent as the controller sees it.
@@ -81,39 +82,35 @@ func (d device) Configure(ctx context.Context, uuid uint64, document []byte) uce
 }
 
 func (d device) State(ctx context.Context) (any, error) {
-	return map[string]any{
-		"version":     1,
-		"unit":        map[string]any{"localtime": time.Now().Unix()},
-		"third-party": map[string]any{"fabric": map[string]any{"config": d.reportedStatus(ctx)}},
-	}, nil
+	snapshot, o := d.swept(ctx), d.overview(ctx)
+	return state.Build(snapshot, o.Alarms(), state.Options{Extra: d.fabricState(o.status)})
 }
 
-// reportedStatus is the status without what the controller has already, or would get at length in every report.
-func (d device) reportedStatus(ctx context.Context) Status {
-	status := d.Status(ctx)
-	status.Controller, status.LastPush = nil, nil
+// fabricState returns the agent's own keys of third-party.fabric. Each must stay small: a frame holds 150 kB, compressed.
+func (d device) fabricState(status Status) map[string]any {
+	// The status goes without what the controller has already, or would get at length in every report.
+	status.Controller, status.LastPush, status.Alarms = nil, nil, d.alarms.list()
 	status.Problems, status.Drift = status.Problems[:min(len(status.Problems), 20)], status.Drift[max(len(status.Drift)-10, 0):]
-	return status
+	status.Alarms = status.Alarms[:min(len(status.Alarms), 20)]
+	keys := map[string]any{"config": status}
+	if d.link != nil {
+		keys["dropped-notifications"] = d.link.Link().Dropped
+	}
+	if d.intReceiver != nil {
+		keys["int"] = d.intReceiver.View().Worst(reportedINT)
+	}
+	return keys
 }
+
+// reportedINT is how many rows of each INT table a state holds.
+const reportedINT = 32
 
 func (d device) Health(ctx context.Context) (int, any) {
-	status, score, reasons := d.Status(ctx), 100, []string{}
-	lose := func(points int, reason string) { score, reasons = score-points, append(reasons, reason) }
-	if status.Problem != "" {
-		lose(50, status.Problem)
-	}
-	for _, section := range status.Sections {
-		if section.State == Failed {
-			lose(30, section.Name+": "+section.Reason)
-		}
-	}
-	for _, alarm := range status.Alarms[:min(len(status.Alarms), 20)] {
-		lose(map[string]int{Critical: 30, Warning: 5}[alarm.Severity], alarm.Text)
-	}
-	return max(score, 0), map[string]any{"reasons": reasons}
+	health := d.overview(ctx).Alarms().Health()
+	return health.Score, map[string]any{"reasons": health.Reasons}
 }
 
-func (d device) Intervals() (state, health time.Duration) {
+func (d device) Intervals() (ofState, ofHealth time.Duration) {
 	translation := &d.now().state.Intent.Translation
 	return time.Duration(translation.StateInterval) * time.Second, time.Duration(translation.HealthInterval) * time.Second
 }

@@ -24,6 +24,10 @@ type Order struct {
 	Retry    bool          `json:"retry,omitempty"`
 	Back     int           `json:"back,omitempty"`
 	Key      string        `json:"key,omitempty"`
+	Ports    []string      `json:"ports,omitempty"`
+	// Rows and Polls are how many ports top shows, and how much of their past.
+	Rows  int `json:"rows,omitempty"`
+	Polls int `json:"polls,omitempty"`
 }
 
 // Done is the answer to an operation with nothing to show but its effect.

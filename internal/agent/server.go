@@ -51,6 +51,7 @@ func (a *Agent) routes() http.Handler {
 	route(mux, "release", changes, a.release)
 	route(mux, "hold", changes, a.hold)
 	route(mux, "retry", changes, a.retry)
+	a.telemetryRoutes(mux)
 	return mux
 }
 

@@ -44,6 +44,8 @@ type Settings struct {
 	EvidenceTimeout time.Duration `yaml:"evidence-timeout"`
 	// Probation is how long sessions may take to come back after a push.
 	Probation time.Duration `yaml:"probation"`
+
+	TelemetrySettings `yaml:",inline"`
 }
 
 // LoadSettings reads a switch's settings. A missing file gives the defaults.
@@ -69,7 +71,7 @@ func LoadSettings(host sonic.Host) (Settings, error) {
 }
 
 func (s *Settings) check() error {
-	var problems []error
+	problems := []error{s.TelemetrySettings.check()}
 	if s.Version != 1 {
 		problems = append(problems, fmt.Errorf("version: found %d, expected 1", s.Version))
 	}

@@ -12,6 +12,7 @@ import (
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/roce"
+	"ucentral-agent/internal/telemetry/view"
 )
 
 // section returns the status of one section, which is "none" if the document lacks it.
@@ -24,14 +25,15 @@ func (a *Agent) section(ctx context.Context, name string) Section {
 	return Section{Name: name, State: "none", Reason: "the running document has no such section"}
 }
 
-// RoCEView is the lossless settings in force.
+// RoCEView is the lossless settings in force, and what the lossless priorities are doing.
 type RoCEView struct {
 	Section
 	roce.Summary
+	Live view.LosslessList `json:"live"`
 }
 
 func (a *Agent) showRoCE(ctx context.Context, _ Order) (RoCEView, error) {
-	return RoCEView{a.section(ctx, document.RoCE), a.now().state.Intent.Translation.RoCE}, nil
+	return RoCEView{a.section(ctx, document.RoCE), a.now().state.Intent.Translation.RoCE, view.LosslessPorts(a.swept(ctx))}, nil
 }
 
 // BGPView is the underlay's sessions.

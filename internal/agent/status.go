@@ -58,6 +58,8 @@ type Status struct {
 	Alarms   []Alarm           `json:"alarms"`
 	Drift    []Drift           `json:"drift"`
 	LastPush *Outcome          `json:"last-push,omitempty"`
+	// FabricAlarms counts the alarms about traffic and hardware, which diagnose explains. They do not bear on Healthy.
+	FabricAlarms int `json:"fabric-alarms"`
 }
 
 // Status looks at the switch. It takes no part in writing, so it answers during a push too.
@@ -71,6 +73,7 @@ func (a *Agent) Status(ctx context.Context) Status {
 		DocumentHash: translation.Hash, LosslessHash: translation.RoCE.Hash, Activity: k.activity, LastPush: k.last,
 		Problems: append([]jsondoc.Problem{}, translation.Problems...), Alarms: a.alarms.list(), Drift: append([]Drift{}, k.drift...),
 	}
+	s.FabricAlarms = len(a.monitor.Alarms().Active)
 	switch translation.Hash {
 	case "":
 		s.Source = "none"

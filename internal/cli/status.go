@@ -33,6 +33,7 @@ func (a *app) showStatus(s agent.Status) {
 	add("Hold", "hand edits stay until "+deadline(s.HoldUntil), !s.HoldUntil.IsZero())
 	add("Busy", s.Activity, s.Activity != "")
 	add("Problem", s.Problem, s.Problem != "")
+	add("Fabric alarms", fmt.Sprintf("%d, about traffic or hardware: run `ucentral-agent diagnose`", s.FabricAlarms), s.FabricAlarms > 0)
 	if last := s.LastPush; last != nil {
 		add("Last push", fmt.Sprintf("%s by %s: %s", clock(last.Time), last.Who, last.Text), true)
 	}

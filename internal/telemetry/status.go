@@ -189,7 +189,9 @@ type BGPSession struct {
 	ASN         uint32 `json:"asn,omitempty"`
 	State       string `json:"state,omitempty"`
 	Established bool   `json:"established"`
-	Prefixes    Gauge  `json:"prefixes-received,omitzero"`
+	// Idle marks a session that is not meant to be up.
+	Idle     bool  `json:"idle,omitempty"`
+	Prefixes Gauge `json:"prefixes-received,omitzero"`
 }
 
 // Change is a change of configuration.

@@ -43,9 +43,9 @@ func moreSuspect(a, b Finding) int {
 		a.Since.Compare(b.Since), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Code, b.Code))
 }
 
-// Diagnose ranks what stands now and what ended within the recorder's span.
-func (e *Engine) Diagnose(changes []telemetry.Change) Report {
-	health := e.Alarms().Health()
+// Diagnose ranks what stands now and what ended within the recorder's span, together with the configuration's own troubles.
+func (e *Engine) Diagnose(changes []telemetry.Change, configuration Alarms) Report {
+	health := e.Alarms().With(configuration).Health()
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	now := e.snapshot.At
@@ -54,6 +54,12 @@ func (e *Engine) Diagnose(changes []telemetry.Change) Report {
 		if ep.confirmed {
 			findings = append(findings, ep.Finding)
 		}
+	}
+	for _, alarm := range slices.Concat(configuration.Active, configuration.Faults) {
+		findings = append(findings, Finding{
+			Code: alarm.Code, Severity: alarm.Severity, Resource: cmp.Or(alarm.Resource, "configuration"), Summary: alarm.Summary,
+			NextStep: "See the agent's status.", Active: true, Since: cmp.Or(alarm.Raised, now), LastSeen: now,
+		})
 	}
 	for _, f := range e.ended {
 		again := slices.ContainsFunc(findings, func(g Finding) bool { return g.Code == f.Code && g.Resource == f.Resource })

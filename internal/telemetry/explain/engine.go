@@ -175,6 +175,17 @@ func appendBounded[T any](list []T, item T, limit int) []T {
 type Alarms struct {
 	Active  []Alarm `json:"active"`
 	Cleared []Alarm `json:"cleared"`
+	// Faults cost health as alarms do, but are not announced.
+	Faults []Alarm `json:"-"`
+}
+
+// With joins two lists.
+func (a Alarms) With(others Alarms) Alarms {
+	a.Active, a.Cleared = append(slices.Clone(a.Active), others.Active...), append(slices.Clone(a.Cleared), others.Cleared...)
+	a.Faults = slices.Concat(a.Faults, others.Faults)
+	slices.SortFunc(a.Active, moreUrgent)
+	slices.SortStableFunc(a.Cleared, func(x, y Alarm) int { return y.Cleared.Compare(x.Cleared) })
+	return a
 }
 
 // Alarms returns the alarms.
@@ -215,7 +226,7 @@ func (s Severity) penalty() int {
 // so that a rack of rebooting servers does not look like a dead switch.
 func (a Alarms) Health() Health {
 	health, limits := Health{Score: 100, Reasons: []Reason{}}, map[Code]int{}
-	for _, alarm := range a.Active {
+	for _, alarm := range slices.Concat(a.Active, a.Faults) {
 		i := slices.IndexFunc(health.Reasons, func(r Reason) bool { return r.Code == alarm.Code })
 		if i < 0 {
 			i, limits[alarm.Code] = len(health.Reasons), 2*alarm.Severity.penalty()

@@ -10,7 +10,6 @@ import (
 const (
 	flapTransitions = 5 // the third fall
 	flapWindow      = 5 * time.Minute
-	flapQuiet       = 30 * time.Second
 	downDelay       = 10 * time.Second
 	errorPolls      = 3
 	errorWindow     = time.Minute
@@ -47,7 +46,7 @@ func (x *examination) checkLink(port *telemetry.Port) {
 	if n := len(m.flips); n == flapTransitions && x.At.Sub(m.flips[0]) <= flapWindow {
 		// A slow flap must not clear between two of its own falls.
 		span := m.flips[n-1].Sub(m.flips[0])
-		if x.At.Sub(m.flips[n-1]) <= max(flapQuiet, span) {
+		if x.At.Sub(m.flips[n-1]) <= max(2*x.engine.clearAfter, span) {
 			o := x.onLink(port, LinkFlapping)
 			o.Summary = fmt.Sprintf("%s to %s is flapping", port.Name, x.farEnd(port))
 			o.NextStep = fmt.Sprintf("Drain %s, then clean or replace its cable and optics.", port.Name)
@@ -176,7 +175,7 @@ func (o *observation) judge(what string, lane int, unit string, g telemetry.Gaug
 
 func (x *examination) checkBGP() {
 	for _, session := range x.BGP {
-		if session.Established {
+		if session.Established || session.Idle {
 			continue
 		}
 		o := observation{delay: bgpDelay, Finding: Finding{Code: BGPDown, Severity: Warning, Resource: session.Neighbor}}

@@ -35,7 +35,12 @@ func Listen(settings Settings) (*Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(aggregator.config.listen))
+	return aggregator.Listen()
+}
+
+// Listen opens a socket for an aggregator, whose statistics outlast it.
+func (a *Aggregator) Listen() (*Receiver, error) {
+	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(a.config.listen))
 	if err != nil {
 		return nil, fmt.Errorf("int.listen: %w", err)
 	}
@@ -44,7 +49,7 @@ func Listen(settings Settings) (*Receiver, error) {
 		conn.Close()
 		return nil, fmt.Errorf("int.listen: %w", err)
 	}
-	return &Receiver{Aggregator: aggregator, conn: conn, batch: newBatch(raw)}, nil
+	return &Receiver{Aggregator: a, conn: conn, batch: newBatch(raw)}, nil
 }
 
 // Addr returns the socket's address.

@@ -157,6 +157,17 @@ func (a *Aggregator) View() View {
 	return v
 }
 
+// Worst keeps the first rows of each table, and of the hops those with the deepest queues.
+func (v View) Worst(rows int) View {
+	depth := func(h HopView) float64 { return cmp.Or(h.QueueBytes, &Reading{}).Peak }
+	v.Hops = slices.SortedStableFunc(slices.Values(v.Hops), func(x, y HopView) int { return cmp.Compare(depth(y), depth(x)) })
+	v.Senders, v.Hops, v.Paths = head(v.Senders, rows), head(v.Hops, rows), head(v.Paths, rows)
+	v.QueuePairs, v.Drops = head(v.QueuePairs, rows), head(v.Drops, rows)
+	return v
+}
+
+func head[T any](list []T, n int) []T { return append([]T{}, list[:min(n, len(list))]...) }
+
 func (a *Aggregator) collect() View {
 	now := a.lock()
 	defer a.mu.Unlock()

@@ -215,7 +215,7 @@ func (p *peer) Collect(metrics chan<- prometheus.Metric) {
 // BenchmarkSweepAndScrape compares this process's CPU for a full sweep, its analysis and one scrape with the peer's method.
 func BenchmarkSweepAndScrape(b *testing.B) {
 	x := newBench(b)
-	handler, registry := prom.Handler(x.monitor), prometheus.NewRegistry()
+	handler, registry := handlerOf(x.monitor), prometheus.NewRegistry()
 	var page, peerPage bytes.Buffer
 	scrape(handler, &page, "identity")
 	p := newPeer(x, page.String())
@@ -302,7 +302,7 @@ func TestMain(m *testing.M) {
 func followTicks(root string) error {
 	fmt.Println()
 	m := New(Options{Root: root})
-	handler := prom.Handler(m)
+	handler := handlerOf(m)
 	for ticks := bufio.NewScanner(os.Stdin); ticks.Scan(); fmt.Println() {
 		second, err := strconv.ParseInt(ticks.Text(), 10, 64)
 		if err != nil {
@@ -324,4 +324,8 @@ func followTicks(root string) error {
 		return fmt.Errorf("the recorder holds only %d frames", frames)
 	}
 	return nil
+}
+
+func handlerOf(m *Monitor) http.Handler {
+	return prom.Handler(func(context.Context) prom.Scrape { return prom.Scrape{Source: m} })
 }

@@ -214,7 +214,7 @@ func play(r *rig, in incident) {
 	r.run(14)
 	in.inject(r)
 	r.run(70)
-	report := r.monitor.Diagnose()
+	report := r.monitor.Diagnose(explain.Alarms{})
 	if len(report.Findings) == 0 {
 		t.Fatalf("found nothing: %+v", report)
 	}
@@ -227,7 +227,7 @@ func play(r *rig, in incident) {
 	}
 	r.heal()
 	r.run(90)
-	if after := r.monitor.Diagnose(); after.Health.Score != 100 || len(after.Findings) == 0 || slices.ContainsFunc(after.Findings, func(f explain.Finding) bool { return f.Active }) {
+	if after := r.monitor.Diagnose(explain.Alarms{}); after.Health.Score != 100 || len(after.Findings) == 0 || slices.ContainsFunc(after.Findings, func(f explain.Finding) bool { return f.Active }) {
 		t.Errorf("after the incident: %+v", after)
 	}
 	got := r.announced
@@ -255,7 +255,7 @@ func TestHealthyLoadFindsNothing(t *testing.T) {
 	r.run(5)
 	r.setLink("Ethernet0", "up")
 	r.run(100)
-	if report := r.monitor.Diagnose(); len(r.announced) > 0 || len(report.Findings) > 0 || report.Verdict != explain.NothingFound || report.Health.Score != 100 {
+	if report := r.monitor.Diagnose(explain.Alarms{}); len(r.announced) > 0 || len(report.Findings) > 0 || report.Verdict != explain.NothingFound || report.Health.Score != 100 {
 		t.Errorf("announced %+v; report %+v", r.announced, report)
 	}
 }
@@ -266,13 +266,13 @@ func TestChangeIsCitedAndBlindSpotsAreListed(t *testing.T) {
 	r.Write(switchtest.Config, "FLEX_COUNTER_TABLE|WRED_ECN_QUEUE", "FLEX_COUNTER_STATUS", "disable")
 	r.run(10)
 	r.changes = []telemetry.Change{{At: r.Now.Add(-time.Hour), Summary: "old"}, {At: r.Now, Summary: "document 7"}}
-	if report := r.monitor.Diagnose(); report.Verdict != explain.NothingFound || len(report.Findings) != 1 || len(report.Findings[0].Evidence) != 1 {
+	if report := r.monitor.Diagnose(explain.Alarms{}); report.Verdict != explain.NothingFound || len(report.Findings) != 1 || len(report.Findings[0].Evidence) != 1 {
 		t.Errorf("a change alone gives %+v", report)
 	}
 	r.incast(200_000, 0)
 	r.Set("Ethernet8:3", telemetry.QueuePeak, 0)
 	r.run(65)
-	report := r.monitor.Diagnose()
+	report := r.monitor.Diagnose(explain.Alarms{})
 	if f := report.Findings; f[0].Code != explain.PFCBeforeECN || !strings.Contains(fmt.Sprint(f[0].Evidence), "after a change: document 7") || f[len(f)-1].Code != explain.ConfigChange {
 		t.Errorf("findings %+v", f)
 	}

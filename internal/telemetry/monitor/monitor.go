@@ -160,13 +160,13 @@ func (m *Monitor) Detail(ctx context.Context) (*telemetry.Snapshot, error) {
 	return m.collector.Detail(ctx)
 }
 
-// Diagnose ranks the suspects.
-func (m *Monitor) Diagnose() explain.Report {
+// Diagnose ranks the suspects, with the configuration's own alarms among them.
+func (m *Monitor) Diagnose(configuration explain.Alarms) explain.Report {
 	var changes []telemetry.Change
 	if m.options.Changes != nil {
 		changes = m.options.Changes()
 	}
-	return m.engine.Diagnose(changes)
+	return m.engine.Diagnose(changes, configuration)
 }
 
 // Alarms returns the standing and the latest cleared alarms. Their Health method gives the score.

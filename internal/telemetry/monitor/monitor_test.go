@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/telemetry"
+	"ucentral-agent/internal/telemetry/explain"
 	"ucentral-agent/internal/telemetry/switchtest"
 	"ucentral-agent/internal/telemetry/view"
 )
@@ -17,7 +18,7 @@ func TestRunServesConsumersWhileItSweeps(t *testing.T) {
 	sw.Write(switchtest.Config, "FLEX_COUNTER_TABLE|PORT", "POLL_INTERVAL", 100)
 	sw.Load("Ethernet8", 0.9, 0.1)
 	m := New(Options{Root: sw.Root})
-	if empty := m.Snapshot(); empty.Seq != 0 || len(view.Top(m, 5, 5).Ports) != 0 || len(m.Diagnose().Findings) != 0 {
+	if empty := m.Snapshot(); empty.Seq != 0 || len(view.Top(m, 5, 5).Ports) != 0 || len(m.Diagnose(explain.Alarms{}).Findings) != 0 {
 		t.Fatalf("before Run: %+v", empty)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

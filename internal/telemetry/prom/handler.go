@@ -5,14 +5,12 @@ package prom
 import (
 	"bufio"
 	"compress/gzip"
+	"context"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/common/expfmt"
 
 	"ucentral-agent/internal/telemetry"
 	"ucentral-agent/internal/telemetry/explain"
@@ -29,8 +27,33 @@ type Source interface {
 	Alarms() explain.Alarms
 }
 
-// Handler serves the source's metrics, followed by those of the gatherers. A scrape never reads Redis.
-func Handler(source Source, gatherers ...prometheus.Gatherer) http.Handler {
+// Family is a metric of the caller's own. It is a counter if its name ends in _total.
+type Family struct {
+	Name, Help string
+	Samples    []Sample
+}
+
+// Sample is one series of a family.
+type Sample struct {
+	Labels []string // names and values in turn
+	Value  float64
+}
+
+// Single returns a family with one series.
+func Single(name, help string, value float64, labels ...string) Family {
+	return Family{name, help, []Sample{{labels, value}}}
+}
+
+// Scrape is what one request is answered with.
+type Scrape struct {
+	Source
+	Families []Family
+	// More, unless nil, writes further metrics in the text format.
+	More func(io.Writer) error
+}
+
+// Handler serves what prepare returns for each request.
+func Handler(prepare func(context.Context) Scrape) http.Handler {
 	slots := make(chan struct{}, maxScrapes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
@@ -40,11 +63,7 @@ func Handler(source Source, gatherers ...prometheus.Gatherer) http.Handler {
 			http.Error(w, "too many scrapes at once", http.StatusServiceUnavailable)
 			return
 		}
-		families, err := prometheus.Gatherers(gatherers).Gather()
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
+		scrape := prepare(r.Context())
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(scrapeTimeout))
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		var body io.Writer = w
@@ -55,12 +74,18 @@ func Handler(source Source, gatherers ...prometheus.Gatherer) http.Handler {
 			body = packed
 		}
 		// A write fails only when the scraper has gone, and then there is nobody to tell.
-		p := newPage(body, source.Snapshot())
+		p := newPage(body, scrape.Snapshot())
 		p.writeCounters()
 		p.writeState()
-		p.writeHealth(source.Alarms())
-		for _, family := range families {
-			_, _ = expfmt.MetricFamilyToText(p.out, family)
+		p.writeHealth(scrape.Alarms())
+		for _, family := range scrape.Families {
+			p.family(family.Name, family.Help)
+			for _, sample := range family.Samples {
+				p.gauge(p.labels(sample.Labels...), telemetry.Known(sample.Value))
+			}
+		}
+		if scrape.More != nil {
+			_ = scrape.More(p.out)
 		}
 		_ = p.out.Flush()
 	})

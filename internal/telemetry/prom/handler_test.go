@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,8 +12,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/prometheus/client_golang/prometheus"
 
 	"ucentral-agent/internal/telemetry"
 	"ucentral-agent/internal/telemetry/collect"
@@ -51,9 +50,9 @@ func scrape(t *testing.T) string {
 		source.snapshot = collector.Poll(ctx, sw.Now)
 		source.Observe(source.snapshot, nil)
 	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{Name: "ucentral_other_total", Help: "Of another part."}))
-	server := httptest.NewServer(Handler(source, registry))
+	server := httptest.NewServer(Handler(func(context.Context) Scrape {
+		return Scrape{Source: source, Families: []Family{Single("ucentral_other_total", "Of another part.", 0)}}
+	}))
 	defer server.Close()
 	response, err := http.Get(server.URL)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"ucentral-agent/internal/telemetry"
@@ -16,6 +17,19 @@ type UnknownPortError struct{ Name string }
 
 func (e *UnknownPortError) Error() string { return fmt.Sprintf("this switch has no port %q", e.Name) }
 
+// Find returns the port with this name or alias, in any letter case.
+func Find(s *telemetry.Snapshot, name string) (*telemetry.Port, error) {
+	if port := s.ByName[name]; port != nil {
+		return port, nil
+	}
+	for i := range s.Ports {
+		if port := &s.Ports[i]; name != "" && (strings.EqualFold(port.Name, name) || strings.EqualFold(s.Link(port).Alias, name)) {
+			return port, nil
+		}
+	}
+	return nil, &UnknownPortError{name}
+}
+
 // choose returns the named ports, or all.
 func choose(s *telemetry.Snapshot, names []string) ([]*telemetry.Port, error) {
 	var ports []*telemetry.Port
@@ -25,13 +39,9 @@ func choose(s *telemetry.Snapshot, names []string) ([]*telemetry.Port, error) {
 		}
 	}
 	for _, name := range names {
-		port := s.ByName[name]
-		if port == nil {
-			row := slices.IndexFunc(s.Links, func(l telemetry.Link) bool { return l.Alias == name && name != "" })
-			if row < 0 {
-				return nil, &UnknownPortError{name}
-			}
-			port = &s.Ports[row]
+		port, err := Find(s, name)
+		if err != nil {
+			return nil, err
 		}
 		ports = append(ports, port)
 	}
