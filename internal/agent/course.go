@@ -92,8 +92,9 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 			return err
 		}
 		c.lastWrite = time.Now()
-		// Until its restart, bgp does not act on rows of the other mode.
-		wrongMode := c.notRestarted != nil || slices.ContainsFunc(c.plan.Stages[i:], func(s configdb.Stage) bool { return s.RestartBGP })
+		// Only frrcfgd acts on the rows that are looked for in FRR, and only between its restarts.
+		wrongMode := c.notRestarted != nil || bgp.Mode(c.target) != bgp.Frrcfgd ||
+			slices.ContainsFunc(c.plan.Stages[i:], func(s configdb.Stage) bool { return s.RestartBGP })
 		err = a.await(ctx, evidence.Question{Changes: stage.Changes, Config: c.target, SkipFRR: wrongMode}, patience)
 		if _, judged := errors.AsType[*verdictError](err); judged && !strict {
 			a.log.Warn("going on without evidence", "error", err)

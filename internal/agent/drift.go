@@ -123,6 +123,8 @@ type driftWatch struct {
 	repairs map[string][]time.Time
 	// started is set once the agent has brought the switch to its intent after starting.
 	started bool
+	// unitSeen is when systemd was last asked about bgp.
+	unitSeen time.Time
 }
 
 // fighting reports whether a row has been given up to another writer.

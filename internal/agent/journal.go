@@ -57,6 +57,7 @@ func (a *Agent) undo(ctx context.Context) error {
 	if a.journal == nil {
 		return nil
 	}
+	a.doing("undoing an unfinished change")
 	state := a.now().state
 	leaving := slices.Concat(a.journal.Intent.Owned, state.Intent.Owned)
 	s, err := a.look(ctx)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/agent/evidence"
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
 )
 
@@ -45,7 +46,7 @@ func (a *Agent) judge(ctx context.Context, c *course, sessions []string) error {
 		return err
 	}
 	return a.await(ctx, evidence.Question{
-		Changes: configdb.WithUsers(c.target, c.changes), Config: c.target, Settled: true, SkipFRR: c.notRestarted != nil,
+		Changes: configdb.WithUsers(c.target, c.changes), Config: c.target, Settled: true, SkipFRR: c.notRestarted != nil || bgp.Mode(c.target) != bgp.Frrcfgd,
 	}, a.settings.EvidenceTimeout)
 }
 

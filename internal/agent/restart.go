@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -49,10 +50,37 @@ func (a *Agent) noteBGP(unit store.BGPUnit) error {
 // needsRestart reports whether bgp runs in another mode than target's, and that is the agent's doing or business.
 func (a *Agent) needsRestart(ctx context.Context, live, target configdb.DB, ownsBGP bool) bool {
 	noted, mode := a.now().notes.BGP.Mode, bgp.Mode(target)
-	if bgp.Mode(live) == mode && (noted == "" || noted == mode || (!ownsBGP && mode != "bgpcfgd")) {
+	if bgp.Mode(live) == mode && (noted == "" || noted == mode || (!ownsBGP && mode != bgp.Bgpcfgd)) {
 		return false
 	}
 	return a.bgpUnit(ctx, live).Mode != mode
+}
+
+// bootMarker is in /run, so it lasts as long as systemd's count of starts.
+const bootMarker = runDir + "/booted"
+
+// forgetEarlierBoots drops the starts that systemd no longer counts.
+func (a *Agent) forgetEarlierBoots() error {
+	if _, err := os.Stat(a.host.Path(bootMarker)); err == nil {
+		return nil
+	}
+	unit := a.now().notes.BGP
+	unit.Starts = nil
+	if err := a.noteBGP(unit); err != nil {
+		return err
+	}
+	return os.WriteFile(a.host.Path(bootMarker), nil, 0o644)
+}
+
+// watchBGPUnit notes restarts of bgp by others, so that a later hand edit of its mode is not taken for the running one.
+func (a *Agent) watchBGPUnit(ctx context.Context, live configdb.DB) {
+	if a.now().notes.BGP.Mode == "" || time.Since(a.watching.unitSeen) < fullLook {
+		return
+	}
+	a.watching.unitSeen = time.Now()
+	if err := a.noteBGP(a.bgpUnit(ctx, live)); err != nil {
+		a.log.Warn("cannot note the start of bgp", "error", err)
+	}
 }
 
 // startAllowed returns an error if a start now would be the last that systemd allows.
@@ -69,7 +97,7 @@ func startAllowed(unit store.BGPUnit) error {
 
 // mayDropSessions returns an error if the restart into frrcfgd's mode would drop sessions of someone else's.
 func (a *Agent) mayDropSessions(ctx context.Context, c *course, takeOver bool) error {
-	if !c.restart || takeOver || bgp.Mode(c.target) != "frrcfgd" {
+	if !c.restart || takeOver || bgp.Mode(c.target) != bgp.Frrcfgd {
 		return nil
 	}
 	const remedy = `; set "take-over": true in third-party.fabric.bgp to accept that`

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"ucentral-agent/internal/agent/document"
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/roce"
 	"ucentral-agent/internal/telemetry/view"
 )
@@ -131,7 +133,7 @@ type Explanation struct {
 type Reason struct {
 	configdb.Origin
 	Section string `json:"section"`
-	// Text is the document's line, unless the whole document is one.
+	// Text is the start of that part of the document; the gateway sends the whole of it as one line.
 	Text  string          `json:"text,omitempty"`
 	Set   configdb.Fields `json:"set,omitempty"`
 	Unset []string        `json:"unset,omitempty"`
@@ -141,7 +143,7 @@ type Reason struct {
 func (a *Agent) explain(ctx context.Context, o Order) (Explanation, error) {
 	state := a.now().state
 	e := Explanation{Key: o.Key, Revision: state.Revision}
-	lines := strings.Split(state.Intent.Document, "\n")
+	root, _ := jsondoc.Parse([]byte(state.Intent.Document), &jsondoc.Report{}) // with no document there is no rule either
 	similar := map[string]bool{}
 	for _, rule := range state.Intent.Translation.Rules {
 		for _, key := range rule.Keys {
@@ -153,9 +155,9 @@ func (a *Agent) explain(ctx context.Context, o Order) (Explanation, error) {
 			continue
 		}
 		reason := Reason{Origin: rule.Origin, Section: rule.Section, Set: rule.Set, Unset: rule.Unset, Aside: rule.Aside}
-		// A line that holds more than this part could show a password from elsewhere in the document.
-		if line := rule.Origin.Line; line > 1 && line <= len(lines) && len(lines[line-1]) <= 160 && rule.Section != document.Unit {
-			reason.Text = strings.TrimSpace(lines[line-1])
+		if part := root.At(rule.Origin.Path); part.Present() && rule.Origin.Path != "" {
+			text, _ := json.Marshal(part.Plain())
+			reason.Text = fmt.Sprintf("%.300s", text)
 		}
 		if e.Reasons = append(e.Reasons, reason); rule.Section == document.RoCE {
 			e.Budget = &state.Intent.Translation.RoCE.Budget

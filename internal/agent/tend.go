@@ -106,7 +106,9 @@ func (a *Agent) reconcile(ctx context.Context) error {
 			return nil
 		}
 	}
-	a.doing("checking the configuration")
+	if err := a.forgetEarlierBoots(); err != nil {
+		a.log.Warn("cannot note the boot", "error", err)
+	}
 	if err := a.undo(ctx); err != nil {
 		return err
 	}
@@ -215,6 +217,9 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 	if err != nil {
 		return &blockedError{err}
 	}
+	if len(c.plan.Stages) > 0 {
+		a.doing("repairing the configuration")
+	}
 	next := *a.now().state
 	next.Intent, next.Kept = *h.intent, h.kept
 	if newIntent {
@@ -261,14 +266,4 @@ func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error
 	a.tell(severityWarning, "revision %d was not confirmed in time, and is rolled back", next.Revision-1)
 	a.alarms.set(alarmRolledBack, fmt.Errorf("revision %d was not confirmed in time, and was rolled back", next.Revision-1))
 	return nil
-}
-
-// watchBGPUnit notes restarts of bgp by others, so that a later hand edit of its mode is not taken for the running one.
-func (a *Agent) watchBGPUnit(ctx context.Context, live configdb.DB) {
-	if a.now().notes.BGP.Mode == "" {
-		return
-	}
-	if err := a.noteBGP(a.bgpUnit(ctx, live)); err != nil {
-		a.log.Warn("cannot note the start of bgp", "error", err)
-	}
 }

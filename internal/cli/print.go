@@ -48,15 +48,20 @@ func (a *app) table(header string, rows [][]any) {
 
 func (a *app) problems(problems []jsondoc.Problem) {
 	for _, p := range problems {
-		label, line := string(p.Severity), ""
+		label := string(p.Severity)
 		if p.Severity == jsondoc.Invalid {
 			label = "error"
 		}
-		if p.Line > 1 {
-			line = fmt.Sprintf(" (line %d)", p.Line)
-		}
-		fmt.Fprintln(a.err, printable(label+": "+p.String()+line))
+		fmt.Fprintln(a.err, printable(label+": "+p.String()+onLine(p.Line)))
 	}
+}
+
+// onLine names a line, unless it is the only one, as in all that the gateway sends.
+func onLine(line int) string {
+	if line <= 1 {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d)", line)
 }
 
 func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }

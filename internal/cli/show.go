@@ -104,7 +104,7 @@ func (a *app) showExplanation(e agent.Explanation) {
 		for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
 			add(name, r.Inputs[name])
 		}
-		a.say("\n%s (line %d)", r.Path, r.Line)
+		a.say("\n%s%s", r.Path, onLine(r.Line))
 		a.table("", rows)
 	}
 	if e.Budget != nil {

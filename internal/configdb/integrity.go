@@ -50,10 +50,20 @@ func Settle(live, target DB, created map[string]bool) ([]Change, []Dependent, er
 		}
 		dropped, err := dropPortless(target, changes)
 		if !dropped {
-			slices.SortFunc(dependents, func(a, b Dependent) int { return strings.Compare(a.Key, b.Key) })
-			return changes, dependents, err
+			return changes, rootCauses(dependents), err
 		}
 	}
+}
+
+// rootCauses leaves out the agent's own rows, which are in the way only because they are kept for another.
+func rootCauses(dependents []Dependent) []Dependent {
+	kept := map[string]bool{}
+	for _, d := range dependents {
+		kept[d.Needs] = true
+	}
+	dependents = slices.DeleteFunc(dependents, func(d Dependent) bool { return d.Key != d.Needs && kept[d.Key] })
+	slices.SortFunc(dependents, func(a, b Dependent) int { return strings.Compare(a.Key, b.Key) })
+	return dependents
 }
 
 // keepReferents undoes each deletion of a row that a remaining row refers to.

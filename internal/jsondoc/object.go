@@ -3,6 +3,7 @@ package jsondoc
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +17,19 @@ func (v Value) Get(key string) Value {
 		}
 	}
 	return v.member(key, nil)
+}
+
+// At returns the value at a path as Path writes it.
+func (v Value) At(path string) Value {
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' }) {
+		index, err := strconv.Atoi(strings.TrimSuffix(step, "]"))
+		if err == nil && v.IsList() && index >= 0 && index < len(v.node.children) {
+			v = Value{v.node.children[index], v.path + "[" + step, v.report}
+		} else {
+			v = v.Get(step)
+		}
+	}
+	return v
 }
 
 func (v Value) member(key string, n *node) Value {
