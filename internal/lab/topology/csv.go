@@ -1,108 +1,53 @@
 package topology
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
-	"fmt"
-	"net/netip"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"ucentral-agent/examples"
+	"ucentral-agent/internal/fabric"
 )
 
-// Load reads a fabric from an inventory and a cabling file. An empty path means the reference fabric's file.
-func Load(inventoryPath, cablingPath string) (Fabric, error) {
-	read := func(path, reference string) ([]byte, error) {
-		if path == "" {
-			return examples.Files.ReadFile(reference)
+// ReadFiles reads an inventory and a cabling file. An empty path means the reference fabric's file.
+func ReadFiles(inventoryPath, cablingPath string) (inventory, cabling fabric.File, err error) {
+	read := func(path, reference string) (fabric.File, error) {
+		if path != "" {
+			return fabric.ReadFile(path)
 		}
-		return os.ReadFile(path)
+		content, err := examples.Files.ReadFile(reference)
+		return fabric.File{Name: "examples/" + reference, Content: content}, err
 	}
-	inventory, err := read(inventoryPath, "inventory.csv")
-	if err != nil {
-		return Fabric{}, err
-	}
-	cabling, err := read(cablingPath, "topology.csv")
+	inventory, inventoryErr := read(inventoryPath, "inventory.csv")
+	cabling, cablingErr := read(cablingPath, "topology.csv")
+	return inventory, cabling, errors.Join(inventoryErr, cablingErr)
+}
+
+// Load reads and checks a fabric. An empty path means the reference fabric's file.
+func Load(inventoryPath, cablingPath string) (Fabric, error) {
+	inventory, cabling, err := ReadFiles(inventoryPath, cablingPath)
 	if err != nil {
 		return Fabric{}, err
 	}
 	return Parse(inventory, cabling)
 }
 
-// Parse reads and checks a fabric.
-func Parse(inventory, cabling []byte) (Fabric, error) {
-	var f Fabric
-	err := eachLine(inventory, []string{"hostname", "mac", "role"}, func(cell map[string]string) error {
-		s := Switch{Name: cell["hostname"], MAC: cell["mac"], Role: strings.ToLower(cell["role"])}
-		if text := cell["asn"]; text != "" {
-			asn, err := strconv.ParseUint(text, 10, 32)
-			if err != nil {
-				return fmt.Errorf("asn %q is not a 32-bit number", text)
-			}
-			s.ASN = uint32(asn)
-		}
-		for column, into := range map[string]*netip.Prefix{"loopback": &s.Loopback, "gateway": &s.Gateway} {
-			if into.UnmarshalText([]byte(cell[column])) != nil {
-				return fmt.Errorf("%s %q is not an address with a length, such as 10.10.1.1/25", column, cell[column])
-			}
-		}
-		f.Switches = append(f.Switches, s)
-		return nil
-	})
-	if err != nil {
-		return Fabric{}, fmt.Errorf("inventory: %w", err)
+// Parse reads a fabric as fabric generate does, with the default pools. It refuses only what cannot be built,
+// so that a poor plan can be tried too.
+func Parse(inventory, cabling fabric.File) (Fabric, error) {
+	plan := fabric.Read(inventory, cabling)
+	plan.Assign(fabric.DefaultPools(), nil)
+	var problems []error
+	for _, problem := range plan.Problems {
+		problems = append(problems, problem)
 	}
-	err = eachLine(cabling, []string{"device", "port", "peer", "peer-port"}, func(cell map[string]string) error {
-		c := Cable{A: End{cell["device"], cell["port"]}, B: End{cell["peer"], cell["peer-port"]}}
-		if text := cell["speed"]; text != "" {
-			speed, err := strconv.Atoi(strings.Replace(strings.ToUpper(text), "G", "000", 1))
-			if err != nil || speed <= 0 {
-				return fmt.Errorf("speed %q is not like 100G or 100000", text)
-			}
-			c.Speed = speed
-		}
-		f.Cables = append(f.Cables, c)
-		return nil
-	})
-	if err != nil {
-		return Fabric{}, fmt.Errorf("cabling: %w", err)
+	if len(problems) > 0 {
+		return Fabric{}, errors.Join(problems...)
+	}
+	var f Fabric
+	for _, s := range plan.Switches {
+		f.Switches = append(f.Switches, Switch{Name: s.Name, MAC: s.MAC.String(), Role: s.Role, ASN: s.ASN, Loopback: s.Loopback, Gateway: s.Gateway})
+	}
+	for _, c := range plan.Cables {
+		f.Cables = append(f.Cables, Cable{A: End{c.A.Device.Name, c.A.Port}, B: End{c.B.Device.Name, c.B.Port}, Speed: c.Speed})
 	}
 	return f, f.Check()
-}
-
-func eachLine(text []byte, required []string, visit func(cell map[string]string) error) error {
-	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
-	lines, err := reader.ReadAll()
-	if err != nil {
-		return err
-	}
-	if len(lines) == 0 {
-		return errors.New("the file is empty")
-	}
-	header := lines[0]
-	for i, name := range header {
-		header[i] = strings.ToLower(strings.TrimSpace(name))
-	}
-	for _, name := range required {
-		if !slices.Contains(header, name) {
-			return fmt.Errorf("no column %q: the first line must name the columns, separated by commas", name)
-		}
-	}
-	for n, line := range lines[1:] {
-		if strings.TrimSpace(strings.Join(line, "")) == "" {
-			continue
-		}
-		cell := map[string]string{}
-		for i, value := range line {
-			cell[header[i]] = strings.TrimSpace(value)
-		}
-		if err := visit(cell); err != nil {
-			return fmt.Errorf("row %d: %w", n+2, err)
-		}
-	}
-	return nil
 }

@@ -3,12 +3,18 @@ package topology
 import (
 	"strings"
 	"testing"
+
+	"ucentral-agent/internal/fabric"
 )
 
 const (
 	inventory = "hostname,mac,role,asn,gateway\nspine,02:00:00:00:00:01,spine,65000,\nleaf,02:00:00:00:00:0A,leaf,65001,10.0.0.2/29\n"
 	cabling   = "device,port,peer,peer-port,speed\nleaf,Ethernet0,spine,Ethernet0,100G\nleaf,Ethernet4,a,nic1,\nb,nic1,leaf,Ethernet8,25000\n"
 )
+
+func parse(inventory, cabling string) (Fabric, error) {
+	return Parse(fabric.File{Name: "inventory.csv", Content: []byte(inventory)}, fabric.File{Name: "topology.csv", Content: []byte(cabling)})
+}
 
 func TestReferenceFabric(t *testing.T) {
 	f, err := Load("", "")
@@ -21,7 +27,7 @@ func TestReferenceFabric(t *testing.T) {
 }
 
 func TestNICsSkipTheGateway(t *testing.T) {
-	f, err := Parse([]byte(inventory), []byte(cabling))
+	f, err := parse(inventory, cabling)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,16 +42,16 @@ func TestNICsSkipTheGateway(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
-		{",", ";", "separated by commas"},
-		{"65001", "AS1", "row 3"},
+		{"65001", "high", "inventory.csv:3"},
 		{"/29", "/30", "room for it"},
-		{"00:0A", "00:01", "appears twice"},
-		{"Ethernet8", "Ethernet4", "appears twice"},
+		{"00:0A", "00:01", "has the MAC"},
+		{"Ethernet8", "Ethernet4", "used twice"},
 		{"\nb,", "\n../b,", "letters, digits"},
+		{"nic1", "enp1s0f0np0-to-leaf", "up to 15"},
 		{"100G", "fast", "speed"},
-		{"b,nic1,leaf", "b,nic1,lief", "must join a switch"},
+		{"b,nic1,leaf", "b,nic1,lief", "neither b nor lief"},
 	} {
-		_, err := Parse([]byte(strings.ReplaceAll(inventory, c.old, c.new)), []byte(strings.ReplaceAll(cabling, c.old, c.new)))
+		_, err := parse(strings.ReplaceAll(inventory, c.old, c.new), strings.ReplaceAll(cabling, c.old, c.new))
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q for %q: got %v, want %q", c.new, c.old, err, c.want)
 		}
@@ -53,13 +59,13 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(inventory), []byte(cabling))
-	f.Fuzz(func(t *testing.T, inventory, cabling []byte) {
-		fabric, err := Parse(inventory, cabling)
+	f.Add(inventory, cabling)
+	f.Fuzz(func(t *testing.T, inventory, cabling string) {
+		built, err := parse(inventory, cabling)
 		if err != nil {
 			return
 		}
-		for _, nic := range fabric.NICs() {
+		for _, nic := range built.NICs() {
 			if !nic.Address.Contains(nic.Gateway) || nic.Address.Addr() == nic.Gateway {
 				t.Errorf("accepted %+v", nic)
 			}
