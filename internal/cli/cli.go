@@ -61,7 +61,7 @@ func Run(ctx context.Context, version string, args []string, in io.Reader, out, 
 	root.PersistentFlags().StringVar(&a.root, "root", "/", "take `DIR` as the switch's file system")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
-		a.runCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
+		a.runCommand(), a.fabricCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
 		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
 	)
 	root.SetArgs(args)
