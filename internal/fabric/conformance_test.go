@@ -58,9 +58,15 @@ func conform(t *testing.T, switches ...*Device) {
 		if got := rows[configdb.BGPGlobals]["local_asn"]; got != fmt.Sprint(s.ASN) {
 			t.Errorf("%s has ASN %s, want %d", s.Name, got, s.ASN)
 		}
+		lengths := map[string]string{}
+		for _, group := range translation.RoCE.Groups {
+			for _, port := range group.Ports {
+				lengths[port] = group.CableLength
+			}
+		}
 		for _, cable := range s.cables {
 			near, _ := cable.from(s)
-			if got := rows["CABLE_LENGTH|AZURE"][near.Port]; got != fmt.Sprint(cable.Metres, "m") {
+			if got := lengths[near.Port]; got != fmt.Sprint(cable.Metres, "m") {
 				t.Fatalf("%s has a cable of %q, want %d m", near, got, cable.Metres)
 			}
 		}
