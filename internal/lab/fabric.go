@@ -128,6 +128,7 @@ func (f *fabric) install(s topology.Switch, ca *controller.CA) error {
 	}
 	root := f.Root(s.Name)
 	settings := append([]string{"server: " + controllerAddress(), "server-name: " + controllerName}, f.AgentLines...)
+	settings = append(settings, f.intSettings()...)
 	problems := []error{
 		image.Build(root, f.spec(s)),
 		frr.Install(root, vtysh),
@@ -203,6 +204,8 @@ func (f *fabric) command(ctx context.Context, args []string) (string, error) {
 			return "", err
 		}
 		result = reply
+	case args[0] == "notifications" && len(args) == 3:
+		result = f.controller.Notifications(args[1], args[2])
 	case args[0] == "status":
 		f.mu.Lock()
 		status := controllerStatus{Running: !f.stopped, Devices: map[string]controller.Device{}, Faults: f.controller.Faults()}
@@ -259,7 +262,7 @@ func RunSwitch(ctx context.Context, dir, name string) error {
 		return err
 	}
 	booted, err := device.Boot(device.Options{
-		Root: l.Root(name), Spec: l.spec(s), Linux: linux, FRR: &frr.FRR{Root: l.Root(name)}, Agent: l.Agent,
+		Root: l.Root(name), Spec: l.spec(s), Linux: linux, FRR: &frr.FRR{Root: l.Root(name)}, Agent: l.Agent, Hardware: l.hardware(s),
 		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)).With("switch", name),
 	})
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"ucentral-agent/internal/lab/control"
+	"ucentral-agent/internal/lab/hardware"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
@@ -28,6 +29,8 @@ type Options struct {
 	Spec  image.Spec
 	Linux standin.Linux
 	FRR   standin.FRR
+	// Hardware fills the counters and sensors. It needs real Linux, and may be nil.
+	Hardware *hardware.Hardware
 	// Show answers `vtysh -c` for an FRR that has no vtysh of its own.
 	Show func(command string) (string, error)
 	// Agent is the path of ucentral-agent, or empty for a switch that runs none.
@@ -45,6 +48,7 @@ type Device struct {
 	lifeCycle sync.Mutex // one restart, reload or save at a time
 	redis     *process.Process
 	bgp       bgpUnit
+	flapping  map[string]func() // by port, what ends it
 }
 
 // Socket returns the socket on which the switch at root takes commands.
@@ -73,7 +77,7 @@ func Boot(options Options) (*Device, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	d := &Device{StandIn: standIn, options: options, agent: supervisor{root: options.Root, program: options.Agent}}
+	d := &Device{StandIn: standIn, options: options, agent: supervisor{root: options.Root, program: options.Agent}, flapping: map[string]func(){}}
 	d.stop = func() {
 		cancel()
 		running.Wait()
@@ -93,6 +97,13 @@ func Boot(options Options) (*Device, error) {
 	}
 	d.bgp.since = time.Now().Add(-time.Hour)
 	d.bgp.starts = nil
+	if options.Hardware != nil {
+		running.Go(func() {
+			if err := options.Hardware.Run(ctx); err != nil {
+				options.Log.Error("no counters, sensors or INT", "error", err)
+			}
+		})
+	}
 	running.Go(func() { control.Serve(ctx, listener, d.Command) })
 	if options.Agent != "" {
 		if err := d.agent.start(); err != nil {

@@ -29,7 +29,7 @@ type Incident struct {
 
 // Incidents lists what Command's inject takes.
 func Incidents() []Incident {
-	return []Incident{
+	return append([]Incident{
 		{Name: "link-down", Args: "PORT", Effect: "pull the cable", run: cable(false)},
 		{Name: "link-up", Args: "PORT", Effect: "plug it in again, at the same end", run: cable(true)},
 		{Name: "asic-refuse", Args: "SAI_ATTRIBUTE VALUE", Effect: "keep that value from reaching ASIC_DB", run: (*Device).refuse},
@@ -47,7 +47,7 @@ func Incidents() []Incident {
 		{Name: "agent-stop", Effect: "stop the agent", unordered: true, run: (*Device).stopAgent},
 		{Name: "agent-start", Effect: "start it again", unordered: true,
 			run: func(d *Device, _ context.Context, _ []string) error { return d.agent.start() }},
-	}
+	}, troubles()...)
 }
 
 func (d *Device) inject(ctx context.Context, name string, args []string) error {
@@ -197,7 +197,7 @@ func (d *Device) loadingRedis(ctx context.Context, args []string) (err error) {
 		}
 	}
 	keys := int64(1)
-	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.ConfigDB, sonicdb.State} {
+	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.Counters, sonicdb.ConfigDB, sonicdb.State} {
 		if err := d.withDB(db, func(client *redis.Client) error {
 			n, err := client.DBSize(ctx).Result()
 			keys += n

@@ -1,0 +1,46 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"ucentral-agent/internal/lab/controller"
+	"ucentral-agent/internal/lab/hardware"
+	"ucentral-agent/internal/lab/topology"
+)
+
+func (l *Lab) hardware(s topology.Switch) *hardware.Hardware {
+	var neighbours []netip.Addr
+	for _, cable := range l.Fabric.CablesOf(s.Name) {
+		if peer, isSwitch := l.Fabric.Switch(cable.B.Device); isSwitch {
+			neighbours = append(neighbours, peer.Loopback.Addr())
+		}
+	}
+	return hardware.New(hardware.Options{Root: l.Root(s.Name), Loopback: s.Loopback.Addr(), Neighbours: neighbours})
+}
+
+// intSettings has an agent take reports from every switch of the fabric, unless the plan has an int setting of its own.
+func (p Plan) intSettings() []string {
+	if slices.ContainsFunc(p.AgentLines, func(line string) bool { return strings.HasPrefix(line, "int:") }) {
+		return nil
+	}
+	sources := []string{"127.0.0.1"}
+	for _, s := range p.Fabric.Switches {
+		sources = append(sources, s.Loopback.Addr().String())
+	}
+	return []string{fmt.Sprintf(`int: {listen: ":%d", sources: [%s]}`, hardware.ReportPort, strings.Join(sources, ", "))}
+}
+
+// Notifications returns the latest notifications of one method, such as alarm, that the controller got from a switch.
+func (l *Lab) Notifications(ctx context.Context, name, method string) ([]controller.Notification, error) {
+	s, err := l.find(name)
+	if err != nil {
+		return nil, err
+	}
+	var notifications []controller.Notification
+	err = call(ctx, l.socket(), &notifications, "notifications", s.Serial(), method)
+	return notifications, err
+}
