@@ -18,7 +18,7 @@ func (s *syncd) sense(ctx context.Context, l layout, causes causes, now time.Tim
 	}
 	pipe := s.state.Pipeline()
 	write := func(key string, fields ...any) {
-		if text := fmt.Sprint(fields); s.sensed[key] != text {
+		if text := fmt.Sprint(fields...); s.sensed[key] != text {
 			s.sensed[key] = text
 			pipe.HSet(ctx, key, fields...)
 		}
