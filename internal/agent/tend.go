@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -38,6 +39,7 @@ func (a *Agent) tend(ctx context.Context) {
 		}
 		err := a.reconcile(ctx)
 		a.dropPen()
+		debug.FreeOSMemory() // a push or a look leaves copies of CONFIG_DB behind
 
 		next := fullLook
 		if err == nil {

@@ -10,6 +10,7 @@ func Overlay(db DB, rules []Rule) DB {
 	result := maps.Clone(db)
 	for i := range rules {
 		rule := &rules[i]
+		var from, to Fields // the rows of one rule are mostly alike, and can share their result
 		for _, key := range rule.Keys {
 			row, exists := result[key]
 			switch {
@@ -17,7 +18,10 @@ func Overlay(db DB, rules []Rule) DB {
 				delete(result, key)
 			case exists && rule.metBy(row):
 			case exists || (rule.makesRow() && !isPhysical(key)):
-				result.put(key, row.with(rule.Set, rule.Unset))
+				if to == nil || !maps.Equal(row, from) {
+					from, to = row, row.with(rule.Set, rule.Unset)
+				}
+				result.put(key, to)
 			}
 		}
 	}

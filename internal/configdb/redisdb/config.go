@@ -3,7 +3,6 @@ package redisdb
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -58,20 +57,13 @@ func (c *Conn) ReadConfig(ctx context.Context) (configdb.DB, error) {
 // Write writes the fields that differ. New fields go in one HSET before any old one is deleted:
 // subscribers must see neither half a row nor, for a moment, no row.
 func (c *Conn) Write(ctx context.Context, changes []configdb.Change) error {
-	for batch := range slices.Chunk(changes, batchSize) {
-		err := c.do(ctx, Config, func(client *redis.Client) error {
-			pipe := client.Pipeline()
-			for _, change := range batch {
-				queue(ctx, pipe, change)
-			}
-			_, err := pipe.Exec(ctx)
-			return err
-		})
-		if err != nil {
-			return err
+	return inBatches(ctx, c, Config, changes, func(pipe redis.Pipeliner, batch []configdb.Change) error {
+		for _, change := range batch {
+			queue(ctx, pipe, change)
 		}
-	}
-	return nil
+		_, err := pipe.Exec(ctx)
+		return err
+	})
 }
 
 func queue(ctx context.Context, pipe redis.Pipeliner, c configdb.Change) {

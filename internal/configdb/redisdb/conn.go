@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"ucentral-agent/internal/configdb"
 )
@@ -92,34 +93,50 @@ func (c *Conn) do(ctx context.Context, db string, commands func(*redis.Client) e
 	}
 }
 
+// inBatches sends each batch of items as one pipeline. Two are under way at a time, so that the
+// agent prepares or reads one while Redis serves the other.
+func inBatches[T any](ctx context.Context, c *Conn, db string, items []T, send func(redis.Pipeliner, []T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2)
+	for batch := range slices.Chunk(items, batchSize) {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return c.do(ctx, db, func(client *redis.Client) error { return send(client.Pipeline(), batch) })
+		})
+	}
+	return group.Wait()
+}
+
 // Rows reads hashes. Keys that are missing, or are not hashes, are left out.
 func (c *Conn) Rows(ctx context.Context, db string, keys []string) (configdb.DB, error) {
+	var mu sync.Mutex
 	rows := make(configdb.DB, len(keys))
-	for batch := range slices.Chunk(keys, batchSize) {
-		err := c.do(ctx, db, func(client *redis.Client) error {
-			pipe := client.Pipeline()
-			for _, key := range batch {
-				pipe.HGetAll(ctx, key)
-			}
-			replies, err := pipe.Exec(ctx)
+	err := inBatches(ctx, c, db, keys, func(pipe redis.Pipeliner, batch []string) error {
+		for _, key := range batch {
+			pipe.HGetAll(ctx, key)
+		}
+		replies, err := pipe.Exec(ctx)
+		if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for i, reply := range replies {
+			row, err := reply.(*redis.MapStringStringCmd).Result()
 			if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
 				return err
 			}
-			for i, reply := range replies {
-				row, err := reply.(*redis.MapStringStringCmd).Result()
-				if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
-					return err
-				}
-				if len(row) > 0 {
-					delete(row, placeholder)
-					rows[batch[i]] = row
-				}
+			if len(row) > 0 {
+				delete(row, placeholder)
+				rows[batch[i]] = row
 			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return rows, nil
 }
@@ -129,11 +146,12 @@ func (c *Conn) Matching(ctx context.Context, db, pattern string) (configdb.DB, e
 	var keys []string
 	err := c.do(ctx, db, func(client *redis.Client) error {
 		keys = keys[:0]
-		scan := client.Scan(ctx, 0, pattern, scanSize).Iterator()
-		for scan.Next(ctx) {
-			keys = append(keys, scan.Val())
+		for cursor := uint64(0); ; {
+			page, next, err := client.Scan(ctx, cursor, pattern, scanSize).Result()
+			if keys, cursor = append(keys, page...), next; cursor == 0 || err != nil {
+				return err
+			}
 		}
-		return scan.Err()
 	})
 	if err != nil {
 		return nil, err
