@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ucentral-agent/internal/agent/evidence"
+	"ucentral-agent/internal/agent/paths"
 	"ucentral-agent/internal/agent/store"
 	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/bgp/frr"
@@ -40,6 +41,7 @@ type Agent struct {
 	store    store.Store
 	link     *ucentral.Client // nil when standalone
 	alarms   *alarms
+	paths    *paths.Manager
 	unlock   func()
 
 	monitor     *monitor.Monitor
@@ -55,6 +57,7 @@ type Agent struct {
 	journal  *store.State // of a change that is still to be undone
 	lifted   configdb.DB
 	watching driftWatch
+	knownFRR [3]int
 
 	mu    sync.Mutex
 	known known
@@ -105,6 +108,7 @@ func New(host sonic.Host, version string, log *slog.Logger) (*Agent, error) {
 	}
 	a.alarms = &alarms{announce: a.announceAlarm}
 	a.prepareTelemetry()
+	a.preparePaths()
 	a.load()
 	if _, err := a.models.Get(); err != nil {
 		log.Error("cannot read the image's models", "error", err)
@@ -138,6 +142,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.redis.WatchConfig(ctx, a.poke); return nil })
 	group.Go(func() error { a.tend(ctx); return nil })
 	group.Go(func() error { a.learn(ctx); return nil })
+	group.Go(func() error { a.paths.Run(ctx); return nil })
 	group.Go(func() error { a.runTelemetry(ctx); return nil })
 	if a.link != nil {
 		group.Go(func() error { return a.link.Run(ctx) })

@@ -37,7 +37,8 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	version := a.host.Version()
 	facts := &configdb.Facts{DB: base, Learned: learned, Image: configdb.Image{Release: version.Number()}}
 	inputs := store.Inputs{Agent: a.version, Image: version.Build, Learned: learned, Lanes: map[string]string{}}
-	if following != nil {
+	inputs.FRR = a.frrVersion(ctx, following, inputs.Image)
+	if facts.Image.FRR = inputs.FRR; following != nil {
 		inputs.Cages = following.Cages
 	}
 	facts.Ports = configdb.NewPorts(base, inputs.Cages)

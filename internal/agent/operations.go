@@ -28,6 +28,8 @@ type Order struct {
 	// Rows and Polls are how many ports top shows, and how much of their past.
 	Rows  int `json:"rows,omitempty"`
 	Polls int `json:"polls,omitempty"`
+	// QuietRate is the packets a second below which a drained port counts as empty.
+	QuietRate int `json:"quiet-rate,omitempty"`
 }
 
 // Done is the answer to an operation with nothing to show but its effect.

@@ -40,7 +40,7 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 	if err != nil {
 		return nil, err
 	}
-	p := &proposal{intent: newIntent(text, facts, inputs, running.Owned)}
+	p := &proposal{intent: a.drained(newIntent(text, facts, inputs, running.Owned), base, running.Owned)}
 	translation := &p.intent.Translation
 	if p.problems = slices.Clone(translation.Problems); translation.Refused {
 		return p, nil

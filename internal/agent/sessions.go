@@ -7,12 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/telemetry"
 )
 
 // Each look at the sessions is a vtysh, which on SONiC is a docker exec. So they are read
-// seldom, and more often only for a while after something has changed.
+// seldom, and more often only for a while after something has changed. While the BMP station runs, they are not polled at all.
 const (
 	calmSessionLook = time.Minute
 	busySessionLook = 10 * time.Second
@@ -22,8 +23,11 @@ const (
 // sessionWatch holds the BGP sessions as last read.
 type sessionWatch struct {
 	list    atomic.Pointer[[]telemetry.BGPSession]
-	stirred atomic.Bool // a link has gone up or down
+	stirred atomic.Bool                 // a link has gone up or down
+	told    atomic.Pointer[frr.Summary] // as read after the latest BMP event
 }
+
+func (a *Agent) takeSessions(summary frr.Summary) { a.sessions.told.Store(&summary) }
 
 func (w *sessionWatch) latest() []telemetry.BGPSession {
 	if list := w.list.Load(); list != nil {
@@ -34,7 +38,12 @@ func (w *sessionWatch) latest() []telemetry.BGPSession {
 
 // readSessions is telemetry's one source of BGP sessions. Where FRR does not answer, none is known.
 func (a *Agent) readSessions(ctx context.Context) []telemetry.BGPSession {
-	summary, _ := a.frr.Summary(ctx)
+	var summary frr.Summary
+	if told := a.sessions.told.Load(); told != nil && a.paths.Watching() {
+		summary = *told
+	} else {
+		summary, _ = a.frr.Summary(ctx)
+	}
 	var sessions []telemetry.BGPSession
 	for _, neighbor := range slices.SortedFunc(maps.Keys(summary.Sessions), configdb.CompareNames) {
 		s := summary.Sessions[neighbor]
@@ -64,7 +73,7 @@ func (a *Agent) followSessions(ctx context.Context) {
 		if read.Sub(changed) < sessionsSettle {
 			pause = busySessionLook
 		}
-		if time.Since(read) < pause {
+		if time.Since(read) < pause && !a.paths.Watching() {
 			continue
 		}
 		sessions := a.readSessions(ctx)

@@ -44,6 +44,8 @@ type Settings struct {
 	EvidenceTimeout time.Duration `yaml:"evidence-timeout"`
 	// Probation is how long sessions may take to come back after a push.
 	Probation time.Duration `yaml:"probation"`
+	// BMP runs the loopback BMP station even for a document without wcmp or quarantine.
+	BMP bool `yaml:"bmp"`
 
 	TelemetrySettings `yaml:",inline"`
 }

@@ -136,7 +136,7 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if followed != nil {
+	if followed = a.followDrain(h, followed); followed != nil {
 		h.intent = followed
 	} else if state.Unconfirmed == nil {
 		h.base, h.leaving = s.whole, nil // nothing is given back
@@ -249,7 +249,9 @@ func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error
 	next.Intent, next.Kept, next.Unconfirmed = next.Unconfirmed.Previous, kept, nil
 	next.Revision++
 	a.doing("rolling back an unconfirmed change")
-	c, err := a.chart(ctx, s, heading{intent: &next.Intent, base: configdb.Baseline(s.whole, leaving), leaving: leaving, kept: kept})
+	base := configdb.Baseline(s.whole, leaving)
+	next.Intent = a.drained(next.Intent, base, leaving)
+	c, err := a.chart(ctx, s, heading{intent: &next.Intent, base: base, leaving: leaving, kept: kept})
 	if err != nil {
 		return &blockedError{err}
 	}

@@ -34,7 +34,8 @@ type Config struct {
 	// TakeOver allows the restart into frrcfgd mode to drop someone else's sessions.
 	TakeOver bool
 
-	at jsondoc.Value
+	paths Paths
+	at    jsondoc.Value
 }
 
 // Group is a set of ports with the same session settings.
@@ -53,7 +54,7 @@ func Read(section jsondoc.Value, facts *configdb.Facts) *Config {
 	if !section.Present() {
 		return nil
 	}
-	section.Closed("asn", "loopback", "peer-groups", "take-over", "wcmp")
+	section.Closed("asn", "loopback", "peer-groups", "take-over", "wcmp", "quarantine")
 	c := &Config{
 		ASN:        section.Get("asn").Required().Int(1, 1<<32-2, 1),
 		LoopbackAt: section.Get("loopback").Required(),
@@ -62,9 +63,6 @@ func Read(section jsondoc.Value, facts *configdb.Facts) *Config {
 	}
 	if c.Loopback = c.LoopbackAt.IPv4(); c.Loopback.IsValid() && !c.Loopback.IsSingleIP() {
 		c.LoopbackAt.Expected("a /32")
-	}
-	if wcmp := section.Get("wcmp"); wcmp.Present() {
-		wcmp.Unsupported("this agent does not weight paths; plain ECMP applies")
 	}
 	if mode := facts.DB[configdb.Metadata]["docker_routing_config_mode"]; strings.HasPrefix(mode, "split") {
 		section.Invalid("docker_routing_config_mode is %q, in which FRR's files are the operator's; set it to unified to let the agent configure BGP", mode)
@@ -78,6 +76,7 @@ func Read(section jsondoc.Value, facts *configdb.Facts) *Config {
 		names[group.Name] = true
 		c.Groups = append(c.Groups, group)
 	}
+	c.readPaths(facts)
 	return c
 }
 
@@ -155,6 +154,9 @@ func (c *Config) Rules(subnets []Subnet, facts *configdb.Facts) []configdb.Rule 
 	}
 	for _, group := range c.Groups {
 		rules = append(rules, group.rules(facts.Image.Release)...)
+	}
+	if c.paths.Mode != "" {
+		rules = append(rules, portPolicies(configdb.Names(c.Ports()), configdb.From(c.at.Get("wcmp"), "each port has its own route maps, to which the daemon adds the weights"))...)
 	}
 	return rules
 }

@@ -62,7 +62,7 @@ func Run(ctx context.Context, version string, args []string, in io.Reader, out, 
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
 		a.runCommand(), a.fabricCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
-		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
+		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.drainCommand(), a.undrainCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(out)

@@ -20,6 +20,8 @@ type Image struct {
 	HeadroomTable string
 	// Release is the branch, such as 202411. It is 0 for master and when unknown.
 	Release int
+	// FRR is the running one's major, minor and patch number, or zeros when unknown.
+	FRR [3]int
 }
 
 // Learned is what adaptive routing has found out. It only grows, so a link that flaps keeps its place.

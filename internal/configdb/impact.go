@@ -57,6 +57,9 @@ func (p *Plan) ChangeImpact(c Change) Impact {
 		}
 		return lossyIf(dropsLink || changed("mtu"))
 	case "BGP_GLOBALS", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF", "BGP_NEIGHBOR", "BGP_NEIGHBOR_AF":
+		if table == "BGP_NEIGHBOR_AF" && c.Old["admin_status"] == "" && c.New == nil {
+			return Hitless // it only bound route maps, and the group's apply again
+		}
 		if c.New == nil || changed("router_id", "keepalive", "holdtime", "bfd", "peer_type", "capability_ext_nexthop", "admin_status") {
 			return ResetsSessions
 		}

@@ -38,6 +38,7 @@ type Translation struct {
 	Problems []jsondoc.Problem `json:"problems,omitempty"`
 	RoCE     roce.Summary      `json:"roce"`
 	ARS      ars.Summary       `json:"ars"`
+	Paths    bgp.Paths         `json:"paths,omitzero"`
 
 	// Empty marks a document that asks for nothing, as the gateway sends to a new device.
 	Empty bool `json:"-"`
@@ -119,7 +120,7 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 
 // addUnderlay adds the bgp section, and returns the switch's addresses with the loopback among them.
 func (t *Translation) addUnderlay(underlay *bgp.Config, gateways []ports.Gateway, roles *ports.Roles, facts *configdb.Facts) []ports.Gateway {
-	t.TakeOver = underlay.TakeOver
+	t.TakeOver, t.Paths = underlay.TakeOver, underlay.Paths()
 	subnets := make([]bgp.Subnet, len(gateways))
 	for i, gateway := range gateways {
 		subnets[i] = bgp.Subnet{Prefix: gateway.Prefix, At: gateway.At}
@@ -212,6 +213,9 @@ func (t *Translation) leaveOutUnmodelled(model *configdb.Model, report *jsondoc.
 	t.Rules = slices.DeleteFunc(t.Rules, func(rule configdb.Rule) bool { return lacking[rule.Section] })
 	if lacking[RoCE] {
 		t.RoCE = roce.Summary{}
+	}
+	if lacking[BGP] {
+		t.Paths = bgp.Paths{}
 	}
 	if lacking[ARS] {
 		t.ARS = ars.Summary{}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/agent/document"
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
 )
 
@@ -28,6 +29,8 @@ type Inputs struct {
 	Cages      []int             `json:"cages"`
 	ARSCapable bool              `json:"ars-capable"`
 	Learned    configdb.Learned  `json:"learned"`
+	FRR        [3]int            `json:"frr,omitzero"`
+	Drain      bgp.Drain         `json:"drain,omitzero"`
 }
 
 // State is the committed configuration.
@@ -54,6 +57,9 @@ type Notes struct {
 	HoldUntil  time.Time    `json:"hold-until,omitzero"`
 	RolledBack []RolledBack `json:"rolled-back,omitempty"`
 	BGP        BGPUnit      `json:"bgp"`
+	// Drain is the operator's. Quarantined has the ports that the agent has drained, and since when.
+	Drain       bgp.Drain            `json:"drain,omitzero"`
+	Quarantined map[string]time.Time `json:"quarantined,omitempty"`
 }
 
 // RolledBack is a document that failed its probation, and is refused until it is retried.

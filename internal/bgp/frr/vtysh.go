@@ -1,10 +1,13 @@
-// Package frr reads FRR's state through vtysh. frrcfgd publishes neither state nor errors.
+// Package frr reads FRR's state through vtysh, since frrcfgd publishes neither state nor errors,
+// and sets what frrcfgd cannot: link bandwidth and a BMP target.
 package frr
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,14 +20,18 @@ const patience = 10 * time.Second
 // Client runs the switch's vtysh.
 type Client struct{ Host sonic.Host }
 
-func (c Client) show(ctx context.Context, command string) ([]byte, error) {
+func (c Client) run(ctx context.Context, commands ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return c.Host.Run(ctx, "vtysh", "-c", command)
+	var args []string
+	for _, command := range commands {
+		args = append(args, "-c", command)
+	}
+	return c.Host.Run(ctx, "vtysh", args...)
 }
 
 func (c Client) showJSON(ctx context.Context, command string, into any) error {
-	output, err := c.show(ctx, command)
+	output, err := c.run(ctx, command)
 	if err != nil {
 		return err
 	}
@@ -43,6 +50,7 @@ type Session struct {
 	Uptime    string `json:"peerUptime"`
 	Received  int    `json:"pfxRcd"`
 	Sent      int    `json:"pfxSnt"`
+	Dropped   int    `json:"connectionsDropped"`
 }
 
 // Established reports whether the session is connected, whatever it carries.
@@ -107,10 +115,23 @@ func (c Client) BFD(ctx context.Context) (map[string]string, error) {
 
 // RunningConfig returns the lines of bgpd's configuration, trimmed.
 func (c Client) RunningConfig(ctx context.Context) (map[string]bool, error) {
-	output, err := c.show(ctx, "show running-config bgpd")
+	output, err := c.run(ctx, "show running-config bgpd")
 	lines := map[string]bool{}
 	for line := range strings.Lines(string(output)) {
 		lines[strings.TrimSpace(line)] = true
 	}
 	return lines, err
+}
+
+var versionLine = regexp.MustCompile(`FRRouting (\d+)\.(\d+)(?:\.(\d+))?`)
+
+// Version returns FRR's major, minor and patch number, or zeros if it does not say.
+func (c Client) Version(ctx context.Context) (version [3]int) {
+	output, _ := c.run(ctx, "show version")
+	if match := versionLine.FindSubmatch(output); match != nil {
+		for i := range version {
+			version[i], _ = strconv.Atoi(string(match[i+1]))
+		}
+	}
+	return version
 }

@@ -69,6 +69,7 @@ func render(r standin.Routing) []statement {
 		clause := top.open(fmt.Sprintf("route-map %s %s %d", c.Map, action, c.Sequence))
 		clause.setNumber("set local-preference", c.LocalPref)
 		clause.setNumber("set metric", c.MED)
+		clause.set(len(c.Communities) > 0, "set community", strings.Join(c.Communities, " "))
 		clause.set(len(c.Prepend) > 0, "set as-path prepend", strings.Trim(fmt.Sprint(c.Prepend), "[]"))
 	}
 	if r.ASN == 0 {

@@ -94,7 +94,7 @@ func (m *bgpManager) deliver(t task) bool {
 
 func (m *bgpManager) refusal(t task) string {
 	// These go into FRR's command lines.
-	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"]} {
+	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"], t.row["set_community_inline@"]} {
 		if !m.word.MatchString(text) {
 			return strconv.Quote(text) + " is not a word that FRR takes"
 		}
@@ -179,6 +179,9 @@ func (m *bgpManager) routing() Routing {
 		}
 		if prepended := asn(fields["set_asn"]); prepended != 0 {
 			clause.Prepend = slices.Repeat([]uint32{prepended}, min(max(number(fields["set_repeat_asn"]), 1), 255))
+		}
+		if communities := fields["set_community_inline@"]; communities != "" {
+			clause.Communities = strings.Split(communities, ",")
 		}
 		routing.RouteMaps = append(routing.RouteMaps, clause)
 	}

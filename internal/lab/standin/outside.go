@@ -69,12 +69,13 @@ type Routing struct {
 
 // Clause is one entry of a route map.
 type Clause struct {
-	Map       string
-	Sequence  int
-	Permit    bool
-	LocalPref *int
-	MED       *int
-	Prepend   []uint32
+	Map         string
+	Sequence    int
+	Permit      bool
+	LocalPref   *int
+	MED         *int
+	Prepend     []uint32
+	Communities []string
 }
 
 // Peer is a neighbour or a peer group.

@@ -1,0 +1,134 @@
+package paths
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"ucentral-agent/internal/bgp"
+	"ucentral-agent/internal/bgp/weights"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/telemetry"
+	"ucentral-agent/internal/telemetry/inband"
+)
+
+// How old a queue's depth, and a rate, may be and still describe the link now.
+const freshQueue, freshRate = time.Second, 3 * time.Second
+
+// adapt runs one step of the control loop.
+func (m *Manager) adapt(ctx context.Context) {
+	if m.intent.Paths.Mode != bgp.Adaptive || len(m.links) != len(m.intent.Paths.Links) {
+		return
+	}
+	now := time.Now()
+	readings := m.readings(now)
+	m.publish(func(s *shown) { s.readings = readings })
+	moves := m.loop.Step(now, readings)
+	if len(moves) == 0 {
+		return
+	}
+	var reasons []string
+	for _, move := range moves {
+		reasons = append(reasons, fmt.Sprintf("traffic %s gets %d%% of its weight: %s", move.Lane, move.Level, move.Reason))
+	}
+	m.record(Change{Time: now, Cause: causeAdaptive, Reason: configdb.Brief(reasons)})
+	if _, err := m.write(ctx, m.plan()); err != nil {
+		m.Log.Warn("cannot change the weights yet", "error", err)
+	}
+}
+
+func (m *Manager) readings(now time.Time) []weights.Reading {
+	var loads map[inband.Port]inband.Load
+	if m.INT != nil {
+		loads = m.INT.Loads(freshQueue)
+	}
+	snapshot := m.Snapshot()
+	readings := make([]weights.Reading, 0, 2*len(m.links))
+	for i, link := range m.links {
+		ends := m.intent.Paths.Links[i]
+		for _, inbound := range []bool{false, true} {
+			r := weights.Reading{Lane: weights.Lane{Port: link.Port, Inbound: inbound}, AS: link.AS, Exempt: !link.Up || m.balanced[link.Port]}
+			readCounters(&r, snapshot, now)
+			end := ends.Own
+			if inbound {
+				end = ends.Peer
+			}
+			if end != nil {
+				readINT(&r, loads[inband.Port(*end)], now)
+			}
+			readings = append(readings, r)
+		}
+	}
+	return readings
+}
+
+// readCounters takes the rate in either direction, and the depth of the queues that the PFC watchdog polls.
+func readCounters(r *weights.Reading, s *telemetry.Snapshot, now time.Time) {
+	port, bytes := s.ByName[r.Port], telemetry.TxBytes
+	if port == nil || s.Unreachable != "" {
+		return
+	}
+	if r.Inbound {
+		bytes = telemetry.RxBytes
+	}
+	if load, table := s.Utilisation(port, bytes), &s.Tables[bytes.Group()]; load.Valid && now.Sub(table.At) < freshRate {
+		r.Utilisation, r.MeasuredFrom = load.Value, table.At.Add(-table.Window)
+	}
+	if table := &s.Tables[telemetry.QueueDepth.Group()]; r.Inbound || table.Stale || now.Sub(table.At) > freshRate {
+		return
+	}
+	for _, queue := range port.Queues {
+		if depth, known := s.Value(queue.Object, telemetry.QueueDepth); known {
+			r.HasQueue, r.QueueBytes = true, max(r.QueueBytes, float64(depth))
+		}
+	}
+}
+
+// readINT adds the reports about a lane. Their utilisation stands in only for missing counters,
+// since lanes are compared with each other and a device chooses its own scale.
+func readINT(r *weights.Reading, load inband.Load, now time.Time) {
+	if load.QueueBytes != nil {
+		r.HasQueue, r.QueueBytes = true, load.QueueBytes.Last
+	}
+	if load.LatencyNS != nil {
+		r.HasQueue, r.Latency = true, time.Duration(load.LatencyNS.Last)
+	}
+	if load.Utilisation != nil && r.MeasuredFrom.IsZero() {
+		r.Utilisation, r.MeasuredFrom = load.Utilisation.Mean, now.Add(-2*time.Second) // the longest that a mean covers
+	}
+}
+
+// quarantine drains one flapping uplink, or releases one.
+func (m *Manager) quarantine(ctx context.Context) {
+	q, now := m.intent.Paths.Quarantine, time.Now()
+	if q == nil || m.intent.Writing || len(m.links) == 0 {
+		return
+	}
+	serving := map[string]bool{}
+	for _, link := range m.links {
+		if _, held := m.intent.Quarantined[link.Port]; link.Up && !held && slices.Contains(q.Ports, link.Port) && !slices.Contains(m.intent.Drained.Ports, link.Port) {
+			serving[link.Port] = true
+		}
+	}
+	for _, port := range q.Ports {
+		since, held := m.intent.Quarantined[port]
+		var why string
+		switch {
+		case held && len(serving) < q.MinUplinks && slices.ContainsFunc(m.links, func(l weights.Link) bool { return l.Port == port && l.Up }):
+			why = fmt.Sprintf("fewer than %d other uplinks are in service", q.MinUplinks)
+		case held && now.Sub(since) >= q.Hold && now.Sub(m.flaps.Last(port)) >= q.Hold:
+			why = fmt.Sprintf("its session has not dropped for %s", q.Hold)
+		case !held && m.flaps.Flapping(now, *q, port) && m.flaps.Spared(*q, port, func(other string) bool { return serving[other] }):
+			why = fmt.Sprintf("its session dropped %d times within %s", q.Flaps, q.Window)
+		default:
+			continue
+		}
+		if err := m.Quarantine(ctx, port, !held, why); err != nil {
+			m.Log.Warn("cannot change the quarantine", "port", port, "error", err)
+		} else {
+			m.flaps.Forgive(port)
+		}
+		return
+	}
+}

@@ -1,0 +1,252 @@
+// Package paths keeps FRR's weights at what the document and the measured load call for, and reads them back.
+package paths
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"ucentral-agent/internal/agent/evidence"
+	"ucentral-agent/internal/bgp"
+	"ucentral-agent/internal/bgp/bmp"
+	"ucentral-agent/internal/bgp/frr"
+	"ucentral-agent/internal/bgp/weights"
+	"ucentral-agent/internal/telemetry"
+	"ucentral-agent/internal/telemetry/inband"
+)
+
+const (
+	adaptiveTick, calmTick = 200 * time.Millisecond, time.Second
+	// A change is a burst of events, and its routes reach APPL_DB a moment after bgpd has told of them.
+	burst, settle = 200 * time.Millisecond, time.Second
+	// lookPause bounds how often anything can make the agent run vtysh.
+	lookPause = 500 * time.Millisecond
+	// Without BMP the sessions have to be polled. With it, an audit only finds hand edits in vtysh.
+	pollPause, auditPause = 5 * time.Second, 5 * time.Minute
+	longestRetry          = 15 * time.Second
+	// grace is how long weights may take to show before that is a failure.
+	grace        = 5 * time.Second
+	stopPatience = 10 * time.Second
+)
+
+// Intent is what the agent's writer has committed.
+type Intent struct {
+	// Commit differs, by ==, after every change of the configuration.
+	Commit any
+	Paths  bgp.Paths
+	ARS    bool
+	// Drained has the ports that an operator has drained, and Quarantined since when the agent has.
+	Drained     bgp.Drain
+	Quarantined map[string]time.Time
+	// Writing says that CONFIG_DB may be changing.
+	Writing bool
+}
+
+// Options connect a Manager to the switch and to the rest of the agent.
+type Options struct {
+	FRR      frr.Client
+	Observer evidence.Observer
+	Log      *slog.Logger
+	// AlwaysBMP runs the station even for a document that does not need it.
+	AlwaysBMP bool
+
+	Intent   func() Intent
+	Snapshot func() *telemetry.Snapshot
+	// INT is nil where the agent receives no reports.
+	INT *inband.Aggregator
+
+	OnSessions func(frr.Summary)
+	OnGroups   func()
+	// OnVerdict is told why the weights are not in force, or nil.
+	OnVerdict  func(error)
+	Quarantine func(ctx context.Context, port string, on bool, why string) error
+}
+
+// Manager is the one user of vtysh's configuration mode.
+type Manager struct {
+	Options
+	stirred chan struct{}
+
+	// These belong to Run.
+	intent   Intent
+	loop     *weights.Loop
+	flaps    weights.Flaps
+	links    []weights.Link // without the loop's levels
+	balanced map[string]bool
+	running  frr.Running
+	schedule schedule
+	// localChange is the latest change of this switch's own weights.
+	localChange Change
+
+	mu      sync.Mutex
+	station *bmp.Station
+	shown   shown
+}
+
+// schedule is when FRR is next looked at.
+type schedule struct {
+	due, last time.Time
+	// unsettled asks for one more look after the next.
+	unsettled    bool
+	failingSince time.Time
+}
+
+// New returns a manager that does nothing until Run.
+func New(options Options) *Manager {
+	return &Manager{Options: options, stirred: make(chan struct{}, 1)}
+}
+
+// Watching reports whether bgpd tells of its sessions, so that nobody needs to poll them.
+func (m *Manager) Watching() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.station != nil && m.station.Connected()
+}
+
+func (m *Manager) needed(intent Intent) bool {
+	return m.AlwaysBMP || intent.Paths.Mode != "" || intent.Paths.Quarantine != nil
+}
+
+// Run works until ctx ends, and then leaves the static weights in place.
+func (m *Manager) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if m.needed(m.Intent()) {
+			m.serve(ctx)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(calmTick):
+		}
+	}
+}
+
+// serve returns when ctx ends, or when nothing needs the manager any more and FRR has been tidied.
+func (m *Manager) serve(ctx context.Context) {
+	defer m.openStation(ctx)()
+	m.intent, m.schedule = Intent{}, schedule{}
+	for {
+		m.follow(m.Intent())
+		if !time.Now().Before(m.schedule.due) {
+			if err := m.look(ctx); err == nil && !m.needed(m.intent) {
+				return
+			}
+		}
+		m.adapt(ctx)
+		m.quarantine(ctx)
+
+		tick := calmTick
+		if m.intent.Paths.Mode == bgp.Adaptive {
+			tick = adaptiveTick
+		}
+		select {
+		case <-ctx.Done():
+			m.stop(ctx)
+			return
+		case <-m.stirred:
+			m.lookSoon()
+		case <-time.After(min(tick, time.Until(m.schedule.due))):
+		}
+	}
+}
+
+// openStation returns what closes it. Without a station, the manager polls.
+func (m *Manager) openStation(ctx context.Context) (closeStation func()) {
+	station, err := bmp.Listen()
+	if err != nil {
+		m.Log.Warn("cannot open the BMP station", "error", err)
+		return func() {}
+	}
+	m.publish(func(*shown) { m.station = station })
+	ctx, cancel := context.WithCancel(ctx)
+	var reader sync.WaitGroup
+	reader.Go(func() { station.Run(ctx, m.hear) })
+	return func() {
+		cancel()
+		reader.Wait()
+		m.publish(func(s *shown) { m.station, *s = nil, shown{} })
+	}
+}
+
+func (m *Manager) hear(event bmp.Event) {
+	m.publish(func(s *shown) { s.heard.count(event) })
+	select {
+	case m.stirred <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Manager) lookSoon() {
+	s := &m.schedule
+	s.unsettled = true
+	if soon := time.Now().Add(max(burst, lookPause-time.Since(s.last))); soon.Before(s.due) {
+		s.due = soon
+	}
+}
+
+// follow takes in the writer's latest commit. Levels outlive a push, unless it changes how they are found.
+func (m *Manager) follow(intent Intent) {
+	earlier := m.intent
+	if m.intent = intent; intent.Commit == earlier.Commit {
+		return
+	}
+	if m.loop == nil || intent.Paths.Mode != earlier.Paths.Mode || intent.Paths.Tuning != earlier.Paths.Tuning {
+		m.loop = weights.NewLoop(intent.Paths.Tuning)
+	}
+	m.schedule.due, m.schedule.unsettled = time.Now(), true
+}
+
+var errNotYet = errors.New("the weights have not been read back yet")
+
+// look brings FRR in line, and plans the next look.
+func (m *Manager) look(ctx context.Context) error {
+	err := m.reconcile(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	s, now, pause := &m.schedule, time.Now(), auditPause
+	if !m.Watching() {
+		pause = pollPause
+	}
+	if err == nil {
+		s.failingSince = time.Time{}
+	} else if s.failingSince.IsZero() {
+		s.failingSince = now
+	}
+	failing := now.Sub(s.failingSince)
+	if err != nil {
+		pause = min(pause, max(settle, failing/4), longestRetry)
+	}
+	if s.unsettled {
+		pause = settle
+	}
+	s.due, s.last, s.unsettled = now.Add(pause), now, false
+
+	failed := err != nil && failing >= grace && m.intent.Paths.Mode != ""
+	m.publish(func(s *shown) { s.commit, s.verdict, s.failed = m.intent.Commit, err, failed })
+	if failed {
+		m.OnVerdict(err)
+	} else if err == nil {
+		m.OnVerdict(nil)
+	}
+	return err
+}
+
+// stop takes back the levels, which nobody would revise, and the BMP target.
+func (m *Manager) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
+	defer cancel()
+	m.loop = weights.NewLoop(m.intent.Paths.Tuning)
+	running, err := m.FRR.Running(ctx)
+	if err == nil {
+		var steps []frr.Step
+		if m.links != nil { // or else the static weights are not known yet
+			steps, _ = running.Towards(m.plan())
+		}
+		err = m.FRR.Configure(ctx, append(steps, running.StationSteps(0)...))
+	}
+	if err != nil {
+		m.Log.Warn("cannot return to static weights", "error", err)
+	}
+}
