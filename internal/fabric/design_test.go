@@ -115,8 +115,8 @@ func TestDrawingGrowsWithKindsNotSwitches(t *testing.T) {
 		boxes, lines int
 		text         string
 	}{
-		{reference(t), 2 + 4 + 1, 8 + 4, "Each line to spines: 8 cables of 100G. Each line to servers: 16 cables of 100G."},
-		{reference(t).edit(`^leaf-1,Ethernet0,.*`, ""), 7, 12, "8 cables of 100G, unless dashed"},
+		{reference(t), 2 + 4 + 1, 8 + 4, "Upper lines: 8 cables of 100G from each leaf to each spine."},
+		{reference(t).edit(`^leaf-1,Ethernet0,.*`, ""), 7, 12, "each spine, unless dashed"},
 		{large, 2 * (6 + 4 + 4), 2 * (4*3 + 4), "Rail 2: 64 spines, 128 leaves, 4096 servers"},
 	} {
 		p, summary := c.check()

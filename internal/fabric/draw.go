@@ -196,7 +196,7 @@ func writeText(out *bytes.Buffer, x, y int, attributes, text string) {
 func (p panel) draw(out *bytes.Buffer, top, width int) int {
 	writeText(out, margin, top+12, `font-size="15" font-weight="bold"`, p.caption)
 	blockOf := map[*Device]*block{}
-	y := top + 46
+	y := top + 62
 	for tier, row := range p.rows {
 		for i, b := range row {
 			b.x, b.y = margin+width*(2*i+1)/(2*len(row)), y
@@ -211,9 +211,10 @@ func (p panel) draw(out *bytes.Buffer, top, width int) int {
 		role string
 		row  []*block
 	}{{Spine, p.rows[0]}, {Server, p.rows[2]}} {
-		kinds = append(kinds, "Each line to "+tier.role+"s: "+drawBundles(out, p.rows[1], tier.row, tier.role, blockOf)+".")
+		kinds = append(kinds, map[string]string{Spine: "Upper", Server: "Lower"}[tier.role]+" lines: "+drawBundles(out, p.rows[1], tier.row, tier.role, blockOf)+".")
 	}
-	writeText(out, margin, top+32, `font-size="12"`, strings.Join(kinds, " "))
+	writeText(out, margin, top+32, `font-size="12"`, kinds[0])
+	writeText(out, margin, top+48, `font-size="12"`, kinds[1])
 	for _, b := range slices.Concat(p.rows[:]...) {
 		b.draw(out)
 	}
@@ -240,11 +241,17 @@ func drawBundles(out *bytes.Buffer, leaves, others []*block, role string, blockO
 			}
 		}
 		for _, other := range others {
+			pairs, each := len(b.devices)*len(other.devices), "from each leaf to each spine"
+			if role == Server {
+				pairs, each = len(other.devices), "to each server"
+			}
 			var parts []string
 			for _, speed := range slices.Sorted(maps.Keys(bundles[other])) {
-				if parts = append(parts, plural(bundles[other][speed], "cable")); speed != 0 {
-					parts[len(parts)-1] += " of " + gigabits(speed)
+				count, between := bundles[other][speed], "in all"
+				if count%pairs == 0 {
+					count, between = count/pairs, each
 				}
+				parts = append(parts, fmt.Sprint(plural(count, "cable"), stated(speed != 0, " of "+gigabits(speed)), " ", between))
 			}
 			if len(parts) > 0 {
 				lines = append(lines, line{b, other, strings.Join(parts, " and ")})
