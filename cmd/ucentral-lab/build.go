@@ -18,12 +18,13 @@ import (
 // planFlags are the flags that say what to build.
 type planFlags struct {
 	lab.Plan
-	inventory, cabling string
-	noAgent            bool
+	noAgent bool
 }
 
 func (p *planFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	flags.StringVar(&p.Inventory, "inventory", "", "CSV of switches (default: the reference fabric's)")
+	flags.StringVar(&p.Topology, "topology", "", "CSV of cables (default: the reference fabric's)")
 	flags.StringVar(&p.Flavour, "flavour", image.ARS, "image: ars or stock")
 	flags.StringVar(&p.BufferModel, "buffer-model", image.Traditional, "traditional or dynamic")
 	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
@@ -32,7 +33,7 @@ func (p *planFlags) register(cmd *cobra.Command) {
 
 func (p *planFlags) plan() (plan lab.Plan, err error) {
 	plan = p.Plan
-	if plan.Fabric, err = topology.Load(p.inventory, p.cabling); err != nil {
+	if plan.Fabric, err = topology.Load(p.Inventory, p.Topology); err != nil {
 		return plan, err
 	}
 	if plan.Reference = image.FindReference(); plan.Reference == "" {
@@ -67,8 +68,6 @@ func (c *cli) up() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.inventory, "inventory", "", "CSV of switches (default: the reference fabric's)")
-	cmd.Flags().StringVar(&flags.cabling, "topology", "", "CSV of cables (default: the reference fabric's)")
 	cmd.Flags().BoolVar(&flags.noAgent, "no-agent", false, "run the switches without agents")
 	return cmd
 }
@@ -84,7 +83,7 @@ func (c *cli) demo() *cobra.Command {
 	var flags planFlags
 	var keep bool
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Build the reference fabric, push the example documents and measure the result", Args: cobra.NoArgs,
+		Use: "demo", Short: "Build a fabric from its two CSV files, generate and push its documents, and measure the result", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			plan, err := flags.plan()
 			if err != nil {
@@ -94,6 +93,7 @@ func (c *cli) demo() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringSliceVar(&flags.Accept, "accept", nil, "passed to fabric generate: oversubscription or rail-pattern")
 	cmd.Flags().BoolVar(&keep, "keep", false, "leave the fabric up")
 	return cmd
 }
@@ -110,7 +110,8 @@ func (c *cli) runDemo(ctx context.Context, plan lab.Plan, keep bool) (err error)
 	}
 	defer func() {
 		if keep {
-			fmt.Fprintf(os.Stderr, "\nThe fabric is up in %s. Try: ucentral-lab exec leaf-1 -- ucentral-agent status\nEnd it with: ucentral-lab down\n", l.Dir)
+			fmt.Fprintf(os.Stderr, "\nThe fabric is up in %s. Try: ucentral-lab exec %s -- ucentral-agent status\nEnd it with: ucentral-lab down\n",
+				l.Dir, l.Fabric.Switches[len(l.Fabric.Switches)-1].Name)
 		} else {
 			err = errors.Join(err, lab.Down(context.WithoutCancel(ctx), l.Dir))
 		}

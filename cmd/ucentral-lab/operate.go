@@ -119,6 +119,8 @@ func (c *cli) inject() *cobra.Command {
 	for _, incident := range device.Incidents() {
 		fmt.Fprintf(table, "  %s SWITCH %s\t%s\n", incident.Name, incident.Args, incident.Effect)
 	}
+	fmt.Fprintf(table, "  %s SWITCH PORT [SWITCH] PORT\texchange the cables of two ports; the same again undoes it\n", lab.CableSwap)
+	fmt.Fprintf(table, "  %s SERVER/NIC PRIORITY[,PRIORITY]|none\tchange the PFC that a NIC advertises (at first 3)\n", lab.NICPFC)
 	fmt.Fprintf(table, "  %s\tclose the controller's port and connections\n  %s\topen it again\n", lab.ControllerStop, lab.ControllerStart)
 	_ = table.Flush()
 	return &cobra.Command{

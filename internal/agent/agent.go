@@ -47,6 +47,7 @@ type Agent struct {
 	monitor     *monitor.Monitor
 	intReceiver *inband.Aggregator // nil unless the settings ask for it
 	sessions    sessionWatch
+	cabling     cablingWatch
 	recent      statusCache
 
 	// pen is held by whoever may write: a push, or the loop that repairs and follows.

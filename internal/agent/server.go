@@ -45,6 +45,7 @@ func (a *Agent) routes() http.Handler {
 	route(mux, "show/roce", reads, a.showRoCE)
 	route(mux, "show/bgp", reads, a.showBGP)
 	route(mux, "show/ars", reads, a.showARS)
+	route(mux, "show/cabling", reads, a.showCabling)
 	route(mux, "show/paths", reads, a.showPaths)
 	route(mux, "drain", changes, a.drain)
 	route(mux, "undrain", changes, a.undrain)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -65,6 +66,9 @@ func LoadSettings(host sonic.Host) (Settings, error) {
 	decoder.KnownFields(true)
 	if err = decoder.Decode(&s); err == nil || errors.Is(err, io.EOF) {
 		err = s.check()
+	} else if at := regexp.MustCompile(`(?m)^ *\t|^[^#\n]*\x{a0}`).FindIndex(text); at != nil {
+		// The parser's own message does not name what the eye cannot see.
+		err = fmt.Errorf("%w (line %d has a tab or a no-break space where YAML wants plain spaces)", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)

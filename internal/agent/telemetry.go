@@ -68,6 +68,7 @@ func (a *Agent) prepareTelemetry() {
 // these and raises their alarms. It asks after every sweep, so nothing here may block.
 func (a *Agent) findings() []explain.Finding {
 	var found []explain.Finding
+	found = append(found, a.cabling.findings()...)
 	return found
 }
 
@@ -77,6 +78,7 @@ func (a *Agent) runTelemetry(ctx context.Context) {
 	defer parts.Wait()
 	parts.Go(func() { a.monitor.Run(ctx) })
 	parts.Go(func() { a.followSessions(ctx) })
+	parts.Go(func() { a.watchCabling(ctx) })
 	if a.settings.Metrics != "" {
 		parts.Go(func() { a.keepOpen(ctx, alarmMetrics, a.openMetrics) })
 	}

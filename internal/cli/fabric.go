@@ -99,7 +99,7 @@ func (a *app) generateCommand() *cobra.Command {
 			}
 			return failIf(result.Documents == 0, emit(a, result, func(generation) {
 				if a.planProblems(plan, "error"); result.Documents == 0 {
-					a.warn("No document was written.")
+					a.say("No document was written.")
 				} else {
 					a.say("%s\nDocuments written to %s: %d", summary, out, result.Documents)
 				}

@@ -17,6 +17,7 @@ func (a *app) showCommand() *cobra.Command {
 		view(a, "roce", "Lossless settings and the buffer budget", "show/roce", a.showRoCE),
 		view(a, "bgp", "Underlay sessions", "show/bgp", a.showBGP),
 		view(a, "ars", "Adaptive routing instances", "show/ars", a.showARS),
+		a.cablingCommand(),
 		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", a.showPaths),
 	)
 }

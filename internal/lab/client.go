@@ -118,7 +118,7 @@ func (l *Lab) Push(ctx context.Context, name string, document []byte) (controlle
 	return reply, nil
 }
 
-// Inject makes an incident happen. But for the controller's, its first argument is a switch.
+// Inject makes an incident happen. But for the controller's and a NIC's, its first argument is a switch.
 func (l *Lab) Inject(ctx context.Context, incident string, args ...string) error {
 	socket, command := l.socket(), []string{incident}
 	switch {
@@ -126,6 +126,8 @@ func (l *Lab) Inject(ctx context.Context, incident string, args ...string) error
 		if len(args) > 0 {
 			return control.Usagef("%s takes no argument", incident)
 		}
+	case incident == CableSwap || incident == NICPFC:
+		command = append(command, args...)
 	case !slices.ContainsFunc(device.Incidents(), func(i device.Incident) bool { return i.Name == incident }):
 		return control.Usagef("no incident %q; inject --help lists them", incident)
 	case len(args) == 0:

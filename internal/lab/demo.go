@@ -8,43 +8,22 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"golang.org/x/sync/errgroup"
-
-	"ucentral-agent/examples"
 )
 
 // Refused is uCentral's error for a document that was not applied.
 const Refused = 2
 
-const convergePatience = time.Minute
+const (
+	convergePatience = time.Minute
+	cablingPatience  = 15 * time.Second
+)
 
-// Demo takes a lab of the reference fabric from factory state to a routed, lossless-configured network by pushing
-// the example documents, and then measures it. It describes each step to progress.
+// Demo takes a lab from factory state to a routed, lossless-configured network with documents generated from its
+// two files, and then measures it. It describes each step to progress.
 func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any)) (Report, error) {
-	progress("pushing %d documents over mutual TLS", len(l.Fabric.Switches))
-	var pushes errgroup.Group
-	for _, s := range l.Fabric.Switches {
-		pushes.Go(func() error {
-			document, err := examples.Files.ReadFile(s.Name + ".json")
-			if err != nil {
-				return err
-			}
-			reply, err := l.Push(ctx, s.Name, document)
-			if err != nil {
-				return err
-			}
-			progress("%s answered error %d: %q", s.Name, reply.Status.Error, reply.Status.Text)
-			if reply.Status.Error >= Refused {
-				return fmt.Errorf("%s refused its document: %q %q", s.Name, reply.Status.Text, reply.Status.Rejected)
-			}
-			return nil
-		})
-	}
-	if err := pushes.Wait(); err != nil {
+	if err := l.deploy(ctx, progress); err != nil {
 		return Report{}, err
 	}
-
 	progress("waiting for sessions, routes and each agent's evidence")
 	var report Report
 	err := poll(ctx, convergePatience, func() error {
@@ -61,6 +40,11 @@ func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any
 	}
 	progress("pinging across the rails")
 	l.measurePings(ctx, &report)
+	progress("checking the cabling by LLDP")
+	// Two devices may have only just heard each other's new names.
+	if err := poll(ctx, cablingPatience, func() error { return l.measureCabling(ctx, &report) }); err != nil {
+		report.problem("%v", err)
+	}
 	l.measureHealth(ctx, &report)
 	return report, ctx.Err()
 }
@@ -76,7 +60,7 @@ func (r Report) Err() error {
 // Print writes the report as tables.
 func (r Report) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SWITCH\tBGP\tBFD\tFULL ECMP\tWIDTHS\tSECTIONS")
+	fmt.Fprintln(table, "SWITCH\tBGP\tBFD\tFULL ECMP\tWIDTHS\tCABLING\tSECTIONS")
 	for _, s := range r.Switches {
 		byState, states := map[string][]string{}, []string{}
 		for _, section := range s.Sections {
@@ -88,8 +72,8 @@ func (r Report) Print(out io.Writer) error {
 		for i, state := range states {
 			states[i] = state + ": " + strings.Join(byState[state], " ")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", s.Name, s.BGP, s.BFD, s.Routes,
-			strings.Trim(fmt.Sprint(s.Widths), "[]"), strings.Join(states, "; "))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", s.Name, s.BGP, s.BFD, s.Routes,
+			strings.Trim(fmt.Sprint(s.Widths), "[]"), s.Cabling, strings.Join(states, "; "))
 	}
 	fmt.Fprintln(table, "\nPING FROM\tTO\tADDRESS\tTTL")
 	answered := Count{Wanted: len(r.Pings)}
@@ -101,8 +85,8 @@ func (r Report) Print(out io.Writer) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", ping.From, ping.To, ping.Address, ttl)
 	}
-	fmt.Fprintf(table, "\nBGP sessions\t%s\nBFD sessions\t%s\nRoutes with full ECMP\t%s\nPings answered\t%s\nFaults\t%d\n",
-		r.BGP, r.BFD, r.Routes, answered, r.Faults)
+	fmt.Fprintf(table, "\nBGP sessions\t%s\nBFD sessions\t%s\nRoutes with full ECMP\t%s\nPings answered\t%s\nCables verified\t%s\nFaults\t%d\n",
+		r.BGP, r.BFD, r.Routes, answered, r.Cabling, r.Faults)
 	fmt.Fprintf(table, "Time\t%.1f s\nMemory (PSS)\t%d MiB in %d processes\n", r.Seconds, r.MemoryBytes>>20, r.Processes)
 	return table.Flush()
 }

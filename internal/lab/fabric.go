@@ -25,6 +25,7 @@ import (
 	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/kernel"
+	"ucentral-agent/internal/lab/lldp"
 	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/lab/topology"
@@ -42,6 +43,7 @@ const (
 type fabric struct {
 	*Lab
 	controller *controller.Controller
+	cables     *patchPanel
 
 	mu      sync.Mutex
 	stopped bool // the controller
@@ -87,7 +89,11 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		return err
 	}
 	f := &fabric{Lab: l}
-	if f.controller, err = controller.New(ca, controller.Identity{Name: controllerName, Hosts: []string{controllerName}}); err != nil {
+	if f.cables, err = newPatchPanel(ctx, networks, l.Fabric); err != nil {
+		return err
+	}
+	hosts := []string{controllerName, managementAddress(1).Addr().String()}
+	if f.controller, err = controller.New(ca, controller.Identity{Name: controllerName, Hosts: hosts}); err != nil {
 		return err
 	}
 	devices, err := net.Listen("tcp4", controllerAddress())
@@ -95,6 +101,9 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		return err
 	}
 	f.controller.Start(devices)
+	if err := f.serveREST(); err != nil {
+		return err
+	}
 	commands, err := net.Listen("unix", l.socket())
 	if err != nil {
 		return err
@@ -214,6 +223,8 @@ func (f *fabric) command(ctx context.Context, args []string) (string, error) {
 			status.Devices[s.Name] = f.controller.Device(s.Serial())
 		}
 		result = status
+	case args[0] == CableSwap || args[0] == NICPFC:
+		return "", f.cables.inject(args[0], args[1:])
 	case args[0] == ControllerStop || args[0] == ControllerStart:
 		return "", f.setController(args[0] == ControllerStop)
 	default:
@@ -269,6 +280,5 @@ func RunSwitch(ctx context.Context, dir, name string) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	defer booted.Close()
-	<-ctx.Done()
-	return nil
+	return lldp.RunSwitch(ctx, l.Root(name), mac)
 }

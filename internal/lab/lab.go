@@ -52,6 +52,10 @@ type Plan struct {
 	Reference   string          `json:"reference"`   // the folder with SONiC's models; empty for skeletal ones
 	Agent       string          `json:"agent"`       // the agent's binary; empty for switches without one
 	AgentLines  []string        `json:"agent-lines"` // added to every agent.yaml
+
+	// Demo generates its documents from these files, by default the reference fabric's, and accepts these problems in them.
+	Inventory, Topology string   `json:"-"`
+	Accept              []string `json:"-"`
 }
 
 func (p Plan) spec(s topology.Switch) image.Spec {
@@ -174,7 +178,7 @@ func (l *Lab) lock() (*os.File, error) {
 // clear removes what a lab put in the directory. It touches nothing unless the plan shows that one did.
 func (l *Lab) clear() error {
 	switches := filepath.Dir(l.Root("any"))
-	paths := []string{switches, l.socket(), l.logFile(), l.planFile()}
+	paths := []string{switches, l.socket(), l.logFile(), l.tokenFile(), l.planDir(), l.planFile()}
 	_, planErr := load(l.Dir)
 	for _, path := range paths {
 		if _, err := os.Lstat(path); err == nil && planErr != nil {

@@ -24,7 +24,8 @@ const fabricTTL = 64 - 3
 type Report struct {
 	BGP         Count          `json:"bgp"` // cables between switches with a session that both ends call up
 	BFD         Count          `json:"bfd"`
-	Routes      Count          `json:"routes"` // kernel routes that use every path of the cabling plan
+	Routes      Count          `json:"routes"`  // kernel routes that use every path of the cabling plan
+	Cabling     Count          `json:"cabling"` // cables that the agent at each switch end calls correct
 	Switches    []SwitchReport `json:"switches"`
 	Pings       []Ping         `json:"pings"`
 	Faults      int            `json:"faults"`
@@ -54,6 +55,7 @@ type SwitchReport struct {
 	BGP      Count     `json:"bgp"`
 	BFD      Count     `json:"bfd"`
 	Routes   Count     `json:"routes"`
+	Cabling  Count     `json:"cabling"`
 	Widths   []int     `json:"widths"` // the distinct numbers of next hops
 	Sections []Section `json:"sections"`
 }
@@ -187,6 +189,40 @@ func (l *Lab) measureSections(ctx context.Context, report *Report) {
 	}
 }
 
+// measureCabling asks each agent about each of its cables, and returns those that are not correct.
+func (l *Lab) measureCabling(ctx context.Context, report *Report) error {
+	var problems []error
+	correct, doubted := map[topology.End]bool{}, map[topology.End]bool{}
+	for i := range report.Switches {
+		s := &report.Switches[i]
+		var view struct {
+			Cables []struct{ Port, State, Text string }
+		}
+		text, runErr := l.output(ctx, s.Name, "ucentral-agent", "show", "cabling", "--json")
+		if err := json.Unmarshal(text, &view); err != nil {
+			problems = append(problems, fmt.Errorf("%s: show cabling: %w", s.Name, errors.Join(runErr, err)))
+		}
+		for _, cable := range view.Cables {
+			if correct[topology.End{Device: s.Name, Port: cable.Port}] = cable.State == "correct"; cable.State != "correct" {
+				problems = append(problems, fmt.Errorf("%s: the cable of %s is %s: %s", s.Name, cable.Port, cable.State, cable.Text))
+			}
+		}
+		s.Cabling = Count{}
+		for _, cable := range l.Fabric.CablesOf(s.Name) {
+			s.Cabling.add(correct[cable.A])
+			doubted[cable.A] = !correct[cable.A]
+		}
+	}
+	report.Cabling = Count{}
+	for _, cable := range l.Fabric.Cables {
+		report.Cabling.add(!doubted[cable.A] && !doubted[cable.B])
+	}
+	if report.Cabling.Found < report.Cabling.Wanted {
+		problems = append(problems, fmt.Errorf("only %s cables are verified", report.Cabling))
+	}
+	return errors.Join(problems...)
+}
+
 func (l *Lab) output(ctx context.Context, target string, args ...string) ([]byte, error) {
 	command, err := l.Command(ctx, target, args...)
 	if err != nil {
@@ -195,7 +231,15 @@ func (l *Lab) output(ctx context.Context, target string, args ...string) ([]byte
 	return command.Output()
 }
 
-// measurePings pings from the first NIC of each rail to the last NIC of every other.
+// shareASpine is false for leaves of separate rails.
+func (l *Lab) shareASpine(a, b string) bool {
+	uplinks := l.Fabric.Uplinks(b)
+	return slices.ContainsFunc(l.Fabric.Uplinks(a), func(x topology.Cable) bool {
+		return slices.ContainsFunc(uplinks, func(y topology.Cable) bool { return x.B.Device == y.B.Device })
+	})
+}
+
+// measurePings pings from the first NIC of each leaf to the last NIC of every other.
 func (l *Lab) measurePings(ctx context.Context, report *Report) {
 	var firsts, lasts []topology.NIC
 	nics := l.Fabric.NICs()
@@ -210,7 +254,7 @@ func (l *Lab) measurePings(ctx context.Context, report *Report) {
 	ttl := regexp.MustCompile(`ttl=(\d+)`)
 	for _, from := range firsts {
 		for _, to := range lasts {
-			if from.Leaf == to.Leaf {
+			if from.Leaf == to.Leaf || !l.shareASpine(from.Leaf, to.Leaf) {
 				continue
 			}
 			ping := Ping{From: from.String(), To: to.String(), Address: to.Address.Addr()}

@@ -16,6 +16,7 @@ import (
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/fabric/cabling"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/ports"
 	"ucentral-agent/internal/roce"
@@ -38,6 +39,7 @@ type Translation struct {
 	Problems []jsondoc.Problem `json:"problems,omitempty"`
 	RoCE     roce.Summary      `json:"roce"`
 	ARS      ars.Summary       `json:"ars"`
+	Cabling  []cabling.Cable   `json:"cabling,omitempty"`
 	Paths    bgp.Paths         `json:"paths,omitzero"`
 
 	// Empty marks a document that asks for nothing, as the gateway sends to a new device.
@@ -111,8 +113,10 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 
 	rules, t.RoCE = roce.Translate(fabric.Get("roce"), facts)
 	t.add(RoCE, rules...)
+	var peers map[string]string
+	t.Cabling, peers = readCabling(fabric.Get("cabling"), underlay.Ports(), t.RoCE, facts)
 	rules, t.ARS = ars.Translate(fabric.Get("ars"), ars.Fabric{
-		Role: fabric.Get("role").OneOf("", "leaf", "spine"), Sessions: underlay.Ports(), Peers: readCabling(fabric.Get("cabling"), facts),
+		Role: fabric.Get("role").OneOf("", "leaf", "spine"), Sessions: underlay.Ports(), Peers: peers,
 	}, facts)
 	t.add(ARS, rules...)
 	t.add(Ports, settings.Rules()...)
@@ -165,8 +169,8 @@ func readFabric(thirdParty jsondoc.Value) jsondoc.Value {
 	}
 	reserved := []string{"telemetry", "int", "ptp", "lags", "evpn", "hash", "trimming", "pinning"}
 	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling"}, reserved...)...)
-	if version := fabric.Get("version"); fabric.IsObject() {
-		version.Required().OneOf("", "1")
+	if version := fabric.Get("version"); fabric.IsObject() && version.Required().Int(0, math.MaxInt64, 1) != 1 {
+		version.Expected("1")
 	}
 	for _, key := range reserved {
 		if section := fabric.Get(key); section.Present() {
@@ -174,22 +178,6 @@ func readFabric(thirdParty jsondoc.Value) jsondoc.Value {
 		}
 	}
 	return fabric
-}
-
-// readCabling returns the planned neighbour of each port.
-func readCabling(cabling jsondoc.Value, facts *configdb.Facts) map[string]string {
-	peers := map[string]string{}
-	for _, cable := range cabling.Items() {
-		cable.Closed("port", "peer", "peer-port").Get("peer-port").Text(128, "")
-		peer := cable.Get("peer").Required().Match(hostname, "a host name")
-		for _, port := range facts.Ports.Select(cable.Get("port")) {
-			if peers[port.Name] != "" {
-				cable.Get("port").Invalid("%s has another cable already", port.Name)
-			}
-			peers[port.Name] = peer
-		}
-	}
-	return peers
 }
 
 // leaveOutUnmodelled drops each section that needs a table or field which the image does not

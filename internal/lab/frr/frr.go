@@ -92,7 +92,23 @@ func (f *FRR) Configure(routing standin.Routing) error {
 		return nil
 	}
 	f.running = wanted
-	return send(f.Root, "bgpd", commands...)
+	return errors.Join(send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
+}
+
+// advertiseOften shortens the wait of a neighbour that is configured later. It learns our address only from a router
+// advertisement, and FRR sends one every 10 s.
+func (f *FRR) advertiseOften(routing standin.Routing) error {
+	commands := []string{"configure terminal"}
+	devices, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, device := range devices {
+		if _, peers := routing.Neighbors[device.Name]; peers {
+			commands = append(commands, "interface "+device.Name, "ipv6 nd ra-interval 1", "exit")
+		}
+	}
+	return send(f.Root, "zebra", commands...)
 }
 
 // send carries on after a command that fails, as frrcfgd does.
