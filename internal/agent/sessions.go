@@ -56,7 +56,7 @@ func (a *Agent) readSessions(ctx context.Context) []telemetry.BGPSession {
 	return sessions
 }
 
-// followSessions keeps the sessions current, and has the monitor read the configuration again after a commit.
+// followSessions keeps the sessions current, and tells the monitor and the controller link of each commit.
 func (a *Agent) followSessions(ctx context.Context) {
 	var read, changed time.Time
 	committed, expected := a.now().state, map[string]bool{}
@@ -64,7 +64,9 @@ func (a *Agent) followSessions(ctx context.Context) {
 		k := a.now()
 		if k.state != committed {
 			committed, changed = k.state, time.Now()
-			a.monitor.Refresh()
+			if a.monitor.Refresh(); a.link != nil {
+				a.link.IntervalsChanged()
+			}
 		}
 		if a.sessions.stirred.Swap(false) {
 			changed = time.Now()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"ucentral-agent/internal/agent/document"
 	"ucentral-agent/internal/telemetry"
 	"ucentral-agent/internal/telemetry/explain"
 	"ucentral-agent/internal/telemetry/inband"
@@ -61,7 +62,7 @@ type INTView struct {
 }
 
 func (a *Agent) showINT(ctx context.Context, _ Order) (INTView, error) {
-	shown := INTView{Section: a.section(ctx, "int"), Listen: a.settings.INT.Listen}
+	shown := INTView{Section: a.section(ctx, document.INT), Listen: a.settings.INT.Listen}
 	if a.intReceiver != nil {
 		shown.View = new(a.intReceiver.View())
 	}

@@ -63,6 +63,7 @@ func Run(ctx context.Context, version string, args []string, in io.Reader, out, 
 	root.AddCommand(
 		a.runCommand(), a.fabricCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
 		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.drainCommand(), a.undrainCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
+		a.topCommand(), a.diagnoseCommand(), a.debugCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(out)

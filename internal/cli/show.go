@@ -14,7 +14,12 @@ import (
 
 func (a *app) showCommand() *cobra.Command {
 	return group("show", "Show one part of the switch",
-		view(a, "roce", "Lossless settings and the buffer budget", "show/roce", a.showRoCE),
+		portView(a, "ports", "Links, traffic and errors; with names, all of those ports' counters", a.showPorts),
+		portView(a, "buffers", "Queues, priority groups and pools", a.showBuffers),
+		portView(a, "optics", "Modules, light levels and bit error ratios", a.showOptics),
+		view(a, "int", "What INT reports say of hops, paths and queue pairs", "show/int", a.showINT),
+		view(a, "alarms", "Standing and cleared alarms, and the health score", "show/alarms", a.showAlarms),
+		view(a, "roce", "Lossless settings, the buffer budget, and pauses, marks and drops", "show/roce", a.showRoCE),
 		view(a, "bgp", "Underlay sessions", "show/bgp", a.showBGP),
 		view(a, "ars", "Adaptive routing instances", "show/ars", a.showARS),
 		a.cablingCommand(),
@@ -38,11 +43,12 @@ func (a *app) showRoCE(v agent.RoCEView) {
 			headroom = fmt.Sprintf("%d (%s)", g.Xoff, g.XoffSource)
 		}
 		queues := strings.ReplaceAll(strings.Trim(fmt.Sprint(g.Queues), "[]"), " ", ",")
-		rows = append(rows, []any{portSpan(g.Ports), fmt.Sprintf("%gG", float64(g.Speed)/1000), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
+		rows = append(rows, []any{portSpan(g.Ports), speed(int(g.Speed)), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
 	}
 	if a.paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows); len(rows) > 0 {
 		a.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
 	}
+	a.showLossless(v.Live)
 }
 
 func (a *app) showBGP(v agent.BGPView) {

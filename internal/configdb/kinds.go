@@ -89,6 +89,11 @@ var kinds = map[string]kind{
 		after: []string{"ARS_PROFILE"}, createOnly: []string{"*"},
 	},
 
+	// dtelorch answers a write to a session by deleting its object, although events still use it.
+	"DTEL_REPORT_SESSION": {createOnly: []string{"*"}, indivisible: true},
+	"DTEL_EVENT":          {links: map[string]string{"EVENT_REPORT_SESSION": "DTEL_REPORT_SESSION|$v"}, indivisible: true},
+	"DTEL_QUEUE_REPORT":   {parents: []string{onPort}, after: []string{"DTEL_EVENT"}, indivisible: true},
+
 	// bgpcfgd reads the ASN and the loopback only when it starts.
 	bgpRestart:               {after: []string{"DEVICE_METADATA", "LOOPBACK_INTERFACE" + addressSuffix}},
 	bgpcfgdNeighbor:          {after: []string{bgpRestart, "INTERFACE" + addressSuffix}},

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,6 +81,8 @@ type box struct {
 	config  *redis.Client
 	process *exec.Cmd
 	log     string
+	// binary replaces the agent under test, and settings are what connect adds to agent.yaml.
+	binary, settings string
 }
 
 func newBox(t testing.TB, root string, config *redis.Client) *box {
@@ -199,7 +202,7 @@ func notRunning(err error) error {
 func (b *box) launch() {
 	log := must(os.OpenFile(b.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644))(b.t)
 	defer log.Close()
-	b.process = exec.Command(filepath.Join(binDir, "ucentral-agent"), "--root", b.root, "run")
+	b.process = exec.Command(cmp.Or(b.binary, filepath.Join(binDir, "ucentral-agent")), "--root", b.root, "run")
 	b.process.Stderr, b.process.SysProcAttr = log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(b.t, b.process.Start())
 }
@@ -267,7 +270,7 @@ func (b *box) connect() *controller.Controller {
 	gateway := must(controller.New(ca, controller.Identity{Name: "controller", Hosts: []string{"127.0.0.1"}}))(b.t)
 	gateway.Start(must(net.Listen("tcp", "127.0.0.1:0"))(b.t))
 	b.t.Cleanup(gateway.Stop)
-	b.file("etc/ucentral/agent.yaml", "server: "+gateway.Address())
+	b.file("etc/ucentral/agent.yaml", "server: "+gateway.Address()+"\n"+b.settings)
 	check(b.t, ca.WriteFiles(filepath.Join(b.root, "etc/ucentral"), controller.Identity{Name: serial}))
 	b.start()
 	must(gateway.WaitDevice(b.t.Context(), serial))(b.t)

@@ -67,3 +67,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The counters of {{ $labels.instance }} are not current"
+      - alert: SectionFailed
+        expr: ucentral_section_state{state="failed"}
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.section }} section is not in force on {{ $labels.instance }}"
+      - alert: ControllerLost
+        expr: ucentral_controller_connected == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its controller"

@@ -113,3 +113,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: leaf-1}
             exp_annotations: {summary: "The counters of leaf-1 are not current"}
+  - interval: 1m
+    input_series:
+      - {series: 'ucentral_section_state{instance="leaf-1",section="roce",state="failed"}', values: '1x10'}
+      - {series: 'ucentral_section_state{instance="leaf-1",section="ars",state="unsupported"}', values: '1x10'}
+      - {series: 'ucentral_controller_connected{instance="leaf-1"}', values: '0x10'}
+      - {series: 'ucentral_controller_connected{instance="leaf-2"}', values: '1x7 0x2'}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: SectionFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: leaf-1, section: roce, state: failed}
+            exp_annotations: {summary: "The roce section is not in force on leaf-1"}
+      - eval_time: 10m
+        alertname: ControllerLost
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: leaf-1}
+            exp_annotations: {summary: "leaf-1 cannot reach its controller"}

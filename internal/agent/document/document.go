@@ -119,6 +119,7 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 		Role: fabric.Get("role").OneOf("", "leaf", "spine"), Sessions: underlay.Ports(), Peers: peers,
 	}, facts)
 	t.add(ARS, rules...)
+	t.addTelemetry(fabric, underlay, facts)
 	t.add(Ports, settings.Rules()...)
 }
 
@@ -167,8 +168,8 @@ func readFabric(thirdParty jsondoc.Value) jsondoc.Value {
 	for name, member := range thirdParty.Members() {
 		member.Miscased(name, "fabric") // any other name is someone else's
 	}
-	reserved := []string{"telemetry", "int", "ptp", "lags", "evpn", "hash", "trimming", "pinning"}
-	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling"}, reserved...)...)
+	reserved := []string{"ptp", "lags", "evpn", "hash", "trimming", "pinning"}
+	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling", "telemetry", "int"}, reserved...)...)
 	if version := fabric.Get("version"); fabric.IsObject() && version.Required().Int(0, math.MaxInt64, 1) != 1 {
 		version.Expected("1")
 	}

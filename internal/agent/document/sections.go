@@ -15,6 +15,8 @@ const (
 	RoCE       = "roce"
 	BGP        = "bgp"
 	ARS        = "ars"
+	Telemetry  = "telemetry"
+	INT        = "int"
 )
 
 // SectionOf returns the section that a document path belongs to.
@@ -35,7 +37,7 @@ func (t *Translation) Sections() []string {
 	for _, rule := range t.Rules {
 		present[rule.Section] = true
 	}
-	order := []string{Unit, Ports, Interfaces, RoCE, BGP, ARS}
+	order := []string{Unit, Ports, Interfaces, RoCE, BGP, ARS, Telemetry, INT}
 	for _, problem := range t.Problems {
 		if section := SectionOf(problem.Path); section != "" && !present[section] {
 			present[section] = true

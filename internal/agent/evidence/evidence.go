@@ -101,6 +101,12 @@ func (v *view) check(c configdb.Change) *Finding {
 		return v.portQoS(c)
 	case "PFC_WD":
 		return v.watchdog(c)
+	case "FLEX_COUNTER_TABLE":
+		return v.pollInterval(c)
+	case "DTEL_REPORT_SESSION":
+		if c.New != nil {
+			return unknown("the agent does not read DTEL back from the ASIC")
+		}
 	case "ARS_PROFILE":
 		return v.presence(c, redisdb.State, "ARS_PROFILE_TABLE|"+configdb.Part(c.Key, 1))
 	case "ARS_INTERFACE":

@@ -24,6 +24,13 @@ const (
 func (s *syncd) advance(l layout, wires map[string]wire, causes causes, now time.Time) {
 	step := counting{before: s.cells, cells: make(map[cell]float64, len(s.cells)), seconds: now.Sub(s.advanced).Seconds()}
 	activities := causes.activities(slices.DeleteFunc(slices.Clone(l.ports), func(p port) bool { return !p.up }), now)
+	var queued float64
+	for _, a := range activities {
+		queued += a.depth
+	}
+	for _, pool := range l.pools {
+		step.peak(cell{poolGroup, pool, "SAI_BUFFER_POOL_STAT_WATERMARK_BYTES"}, queued)
+	}
 	for _, p := range l.ports {
 		var a activity
 		if p.up {

@@ -24,8 +24,10 @@ const (
 	portGroup, watchdogGroup         = "PORT", "PFCWD"
 	queueGroup, ecnGroup             = "QUEUE", "WRED_ECN_QUEUE"
 	queuePeakGroup, ingressPeakGroup = "QUEUE_WATERMARK", "PG_WATERMARK"
-	ingressDropGroup                 = "PG_DROP"
+	ingressDropGroup, poolGroup      = "PG_DROP", "BUFFER_POOL_WATERMARK"
 )
+
+const flexCounterDB = 5
 
 func groups() []group {
 	return []group{
@@ -36,6 +38,7 @@ func groups() []group {
 		{ingressDropGroup, "PG_DROP_STAT_COUNTER", 10 * time.Second},
 		{queuePeakGroup, "QUEUE_WATERMARK_STAT_COUNTER", time.Minute},
 		{ingressPeakGroup, "PG_WATERMARK_STAT_COUNTER", time.Minute},
+		{poolGroup, "BUFFER_POOL_WATERMARK_STAT_COUNTER", time.Minute},
 	}
 }
 
@@ -51,12 +54,13 @@ type port struct {
 type layout struct {
 	ports                  []port
 	queues, priorityGroups map[string]string // ids, by "Ethernet0:3"
+	pools                  map[string]string
 	intervals              map[string]time.Duration
 }
 
 // syncd keeps the counters and writes them to COUNTERS_DB.
 type syncd struct {
-	counters, appl, config, state *redis.Client
+	counters, flex, appl, config, state *redis.Client
 
 	started, advanced time.Time
 	polled            map[string]time.Time // by group
@@ -68,7 +72,9 @@ type syncd struct {
 // poll runs a pass at the port group's interval, or each second if that is longer. A pass that Redis refuses is skipped.
 func (h *Hardware) poll(ctx context.Context, samples <-chan map[string]wire) {
 	s := &syncd{started: time.Now(), advanced: time.Now(), polled: map[string]time.Time{}, cells: map[cell]float64{}, storming: map[string]bool{}}
-	for db, client := range map[int]**redis.Client{sonicdb.Counters: &s.counters, sonicdb.Appl: &s.appl, sonicdb.ConfigDB: &s.config, sonicdb.State: &s.state} {
+	for db, client := range map[int]**redis.Client{
+		sonicdb.Counters: &s.counters, flexCounterDB: &s.flex, sonicdb.Appl: &s.appl, sonicdb.ConfigDB: &s.config, sonicdb.State: &s.state,
+	} {
 		*client = sonicdb.Dial(h.options.Root, db)
 		context.AfterFunc(ctx, func() { _ = (*client).Close() })
 	}
@@ -92,16 +98,17 @@ func (h *Hardware) poll(ctx context.Context, samples <-chan map[string]wire) {
 		causes := h.currentCauses()
 		s.advance(l, wires, causes, now)
 		s.publish(ctx, l, causes, now, period)
+		s.publishIntervals(ctx, l)
 		s.sense(ctx, l, causes, now)
 	}
 }
 
 func (s *syncd) readLayout(ctx context.Context) (layout, error) {
-	names, err := sonicdb.ReadRows(ctx, s.counters, []string{"COUNTERS_PORT_NAME_MAP", "COUNTERS_QUEUE_NAME_MAP", "COUNTERS_PG_NAME_MAP"})
+	names, err := sonicdb.ReadRows(ctx, s.counters, []string{"COUNTERS_PORT_NAME_MAP", "COUNTERS_QUEUE_NAME_MAP", "COUNTERS_PG_NAME_MAP", "COUNTERS_BUFFER_POOL_NAME_MAP"})
 	if err != nil {
 		return layout{}, err
 	}
-	l := layout{queues: names[1], priorityGroups: names[2], intervals: map[string]time.Duration{}}
+	l := layout{queues: names[1], priorityGroups: names[2], pools: names[3], intervals: map[string]time.Duration{}}
 	ports := slices.SortedFunc(maps.Keys(names[0]), func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	var applKeys, configKeys []string
 	for _, name := range ports {
@@ -134,6 +141,17 @@ func (s *syncd) readLayout(ctx context.Context) (layout, error) {
 	return l, nil
 }
 
+// publishIntervals tells FLEX_COUNTER_DB what is in use.
+func (s *syncd) publishIntervals(ctx context.Context, l layout) {
+	pipe := s.flex.Pipeline()
+	for _, g := range groups() {
+		if interval := l.intervals[g.key]; interval != 0 {
+			pipe.HSet(ctx, "FLEX_COUNTER_GROUP_TABLE:"+g.name, "POLL_INTERVAL", interval.Milliseconds())
+		}
+	}
+	_, _ = pipe.Exec(ctx) // the next pass writes them again
+}
+
 // publish writes the groups that are due, and after them their time stamps, as syncd does.
 func (s *syncd) publish(ctx context.Context, l layout, causes causes, now time.Time, period time.Duration) {
 	due := map[string]bool{}
@@ -148,7 +166,7 @@ func (s *syncd) publish(ctx context.Context, l layout, causes causes, now time.T
 	for c, value := range s.cells {
 		if due[c.group] {
 			hashes[c.id] = append(hashes[c.id], c.field, uint64(value))
-			if c.group == queuePeakGroup || c.group == ingressPeakGroup {
+			if strings.HasSuffix(c.group, "_WATERMARK") {
 				s.cells[c] = 0 // a watermark is read and cleared
 			}
 		}

@@ -19,7 +19,16 @@ const maxPortHeadroom = 2 << 20
 
 func (s *swss) consumeBuffers() {
 	s.state.set("BUFFER_MAX_PARAM_TABLE|global", "mmu_size", strconv.Itoa(image.BufferBytes))
-	s.consume(applBufferPool, s.handleObject(s.setPool))
+	pools := s.handleObject(s.setPool)
+	s.consume(applBufferPool, func(t task) outcome {
+		result := pools(t)
+		if pool := s.objects[t.name()]; pool != nil {
+			s.counters.set("COUNTERS_BUFFER_POOL_NAME_MAP", t.key, pool.id)
+		} else {
+			s.counters.unset("COUNTERS_BUFFER_POOL_NAME_MAP", t.key)
+		}
+		return result
+	})
 	profiles := s.handleObject(s.setBufferProfile)
 	s.consume(applBufferProfile, func(t task) outcome {
 		result := profiles(t)

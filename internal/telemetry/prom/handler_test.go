@@ -110,7 +110,8 @@ func TestShippedRulesAndDashboard(t *testing.T) {
 	page := scrape(t)
 	for _, file := range []string{"alerts.yml", "dashboard.json"} {
 		for _, name := range regexp.MustCompile(`\b(sonic|ucentral)_\w+`).FindAllString(string(testenv.ReadFile(t, shipped(file))), -1) {
-			if !strings.Contains(page, "# TYPE "+name+" ") {
+			ofDaemon := name == "ucentral_section_state" || name == "ucentral_controller_connected" // the end-to-end test finds these
+			if !ofDaemon && !strings.Contains(page, "# TYPE "+name+" ") {
 				t.Errorf("%s uses %s, which is not exported", file, name)
 			}
 		}

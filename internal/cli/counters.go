@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/telemetry"
+	views "ucentral-agent/internal/telemetry/view"
+)
+
+// portView returns a command that shows the named ports, or all. show learns whether any was named.
+func portView[T any](a *app, name, short string, show func(result T, named bool)) *cobra.Command {
+	return &cobra.Command{Use: name + " [PORT...]", Short: short, RunE: func(cmd *cobra.Command, ports []string) error {
+		_, err := ask(cmd, a, "show/"+name, agent.Order{Ports: ports}, func(result T) { show(result, len(ports) > 0) })
+		return err
+	}}
+}
+
+func (a *app) showPorts(list views.PortList, named bool) {
+	a.warnIfStale(list.Freshness)
+	var rows [][]any
+	for _, p := range list.Ports {
+		state := p.Oper
+		if p.Admin == "down" {
+			state = "shut"
+		}
+		rows = append(rows, []any{
+			p.Name, state, speed(p.Speed), strings.TrimSpace(p.Neighbor.System + " " + p.Neighbor.PortID),
+			scaled(p.RxBits), percentage(p.RxUtilisation), scaled(p.TxBits), percentage(p.TxUtilisation),
+			count(p.Counters, "rx-errors"), count(p.Counters, "rx-discards"), count(p.Counters, "tx-discards"), measured("%.0e", p.PreFECBER),
+		})
+	}
+	a.table("PORT STATE SPEED NEIGHBOUR RX-BIT/S RX% TX-BIT/S TX% RX-ERRORS RX-DROPS TX-DROPS BER", rows)
+	for _, p := range list.Ports {
+		if named {
+			var counters [][]any
+			for _, name := range slices.SortedFunc(maps.Keys(p.Counters), configdb.CompareNames) {
+				counters = append(counters, []any{p.Name, name, p.Counters[name]})
+			}
+			a.paragraph("PORT COUNTER VALUE", counters)
+		}
+	}
+}
+
+func (a *app) showBuffers(list views.BufferList, _ bool) {
+	a.warnIfStale(list.Freshness)
+	class := map[bool]string{true: "lossless", false: "lossy"}
+	var pools, queues, groups [][]any
+	for _, q := range list.Queues {
+		marking, c := "", q.Counters
+		if q.ECN != nil {
+			marking = fmt.Sprintf("%d-%d", q.ECN.Min, q.ECN.Max)
+		}
+		queues = append(queues, []any{
+			q.Port, q.Index, class[q.Lossless], count(c, "packets"), count(c, "dropped-packets"), count(c, "ecn-marked-packets"),
+			marking, count(c, "depth-bytes"), count(c, "peak-bytes"),
+		})
+	}
+	for _, g := range list.PriorityGroups {
+		c := g.Counters
+		groups = append(groups, []any{g.Port, g.Index, class[g.Lossless], count(c, "dropped-packets"), count(c, "peak-bytes"), count(c, "headroom-peak-bytes")})
+	}
+	for _, p := range list.Pools {
+		pools = append(pools, []any{p.Name, count(p.Counters, "peak-bytes"), count(p.Counters, "headroom-peak-bytes")})
+	}
+	if len(pools)+len(queues)+len(groups) == 0 {
+		a.say("No buffer is lossless or has been used.")
+	}
+	a.table("PORT QUEUE CLASS PACKETS DROPS ECN-MARKS ECN-BYTES DEPTH-BYTES PEAK-BYTES", queues)
+	a.paragraph("PORT PRIORITY-GROUP CLASS DROPS PEAK-BYTES HEADROOM-PEAK-BYTES", groups)
+	a.paragraph("POOL PEAK-BYTES HEADROOM-PEAK-BYTES", pools)
+}
+
+func (a *app) showOptics(list views.OpticList, _ bool) {
+	a.warnIfStale(list.Freshness)
+	var rows [][]any
+	for _, o := range list.Optics {
+		var received, sent []string
+		for _, lane := range o.Lanes {
+			light := cmp.Or(measured("%.1f", lane.RxPower), "-")
+			if lane.NoLight {
+				light = "dark"
+			}
+			received, sent = append(received, light), append(sent, cmp.Or(measured("%.1f", lane.TxPower), "-"))
+		}
+		module := strings.TrimSpace(o.Vendor + " " + o.Model)
+		if !o.Present {
+			module = "none"
+		}
+		rows = append(rows, []any{
+			o.Port, module, o.Serial, measured("%.0f", o.Temperature), strings.Join(received, " "),
+			measured("%.1f", o.Limits.RxPower.LowWarning), strings.Join(sent, " "), measured("%.0e", o.PreFECBER),
+		})
+	}
+	a.table("PORT MODULE SERIAL TEMP-C RX-DBM RX-WARNS-AT TX-DBM BER", rows)
+}
+
+// showLossless leaves out the priorities on which nothing has ever happened; --json has them all.
+func (a *app) showLossless(list views.LosslessList) {
+	a.warnIfStale(list.Freshness)
+	var rows [][]any
+	quiet := 0
+	for _, p := range list.Priorities {
+		c := p.Counters
+		if len(c) == 0 {
+			continue
+		}
+		if !p.Stormed && slices.Max(slices.Collect(maps.Values(c))) == 0 {
+			quiet++
+			continue
+		}
+		storms := count(c, "storms-detected")
+		if p.Stormed {
+			storms = fmt.Sprint(storms, ", one now")
+		}
+		withRate := func(name string, rate telemetry.Gauge) any {
+			if rate.Value == 0 {
+				return count(c, name)
+			}
+			return fmt.Sprintf("%d (%s/s)", c[name], scaled(rate))
+		}
+		rows = append(rows, []any{
+			p.Port, p.Priority, withRate("pfc-rx", p.PFCRx), withRate("pfc-tx", p.PFCTx), percentage(p.Paused),
+			withRate("ecn-marked-packets", p.Marks), count(c, "ingress-dropped-packets"), count(c, "queue-dropped-packets"), storms,
+		})
+	}
+	if a.paragraph("PORT PRIORITY PFC-RX PFC-TX PAUSED ECN-MARKS IN-DROPS OUT-DROPS STORMS", rows); quiet > 0 {
+		a.say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
+	}
+}

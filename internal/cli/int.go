@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/telemetry"
+	"ucentral-agent/internal/telemetry/inband"
+)
+
+// intRows is how many rows of each INT table are printed; --json has them all.
+const intRows = 20
+
+func (a *app) showINT(v agent.INTView) {
+	a.showSection(v.Section)
+	switch {
+	case v.View == nil:
+		a.say("Receiver: off (int.listen in agent.yaml turns it on)")
+		return
+	case v.Problem != "":
+		a.say("Receiver: not listening: %s", v.Problem)
+	default:
+		a.say("Receiver: listening on %s", v.Listen)
+	}
+	t := v.Totals
+	a.say("Reports: %d decoded, %d malformed, %d incomplete. Datagrams: %d received, %d lost, %d denied.",
+		t.Reports, t.Malformed, t.Incomplete, t.Datagrams, t.Lost, t.Denied)
+	if v.LastProblem != "" {
+		a.say("Last malformed: %s", v.LastProblem)
+	}
+	if v.LastDenied != "" {
+		a.say("Last denied: %s", v.LastDenied)
+	}
+	worst := v.Worst(intRows)
+	intTable(a, "SENDER NODE VERSION DATAGRAMS LOST AGE", worst.Senders, len(v.Senders), func(s inband.SenderView) []any {
+		return []any{s.Address, optional(s.Node), s.Version, s.Datagrams, s.Lost, age(s.Age)}
+	})
+	intTable(a, "NODE PORT QUEUE DEPTH-BYTES PEAK-BYTES UTILISATION LATENCY-P50/P99 REPORTS AGE", worst.Hops, len(v.Hops), func(h inband.HopView) []any {
+		depth, peak := meanAndPeak(h.QueueBytes)
+		used, _ := meanAndPeak(h.Utilisation)
+		return []any{h.Node, optional(h.EgressPort), optional(h.Queue), scaled(depth), scaled(peak), percentage(used), latencies(h.Percentiles), h.Reports, age(h.Age)}
+	})
+	intTable(a, "PATH PACKETS LATENCY-P50/P99 AGE", worst.Paths, len(v.Paths), func(p inband.PathView) []any {
+		return []any{strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Nodes), "[]"), " ", " > "), p.Packets, latencies(p.Percentiles), age(p.Age)}
+	})
+	intTable(a, "SOURCE DESTINATION QUEUE-PAIR REPORTS CNPS MARKED NAKS DROPS LATENCY-P50/P99", worst.QueuePairs, len(v.QueuePairs), func(q inband.QueuePairView) []any {
+		return []any{q.Source, q.Destination, q.QueuePair, q.Reports, q.CNPs, q.ECNMarked, q.OutOfSequence, q.Drops, latencies(q.Percentiles)}
+	})
+	intTable(a, "NODE PORT QUEUE DROP-REASON DROPS AGE", worst.Drops, len(v.Drops), func(d inband.DropView) []any {
+		return []any{d.Node, optional(d.EgressPort), optional(d.Queue), cmp.Or(d.ReasonName, fmt.Sprint(optional(d.Reason))), d.Count, age(d.Age)}
+	})
+}
+
+func intTable[T any](a *app, header string, shown []T, all int, cells func(T) []any) {
+	var rows [][]any
+	for _, item := range shown {
+		rows = append(rows, cells(item))
+	}
+	if a.paragraph(header, rows); all > len(shown) {
+		a.say("and %d more (--json)", all-len(shown))
+	}
+}
+
+func meanAndPeak(r *inband.Reading) (mean, peak telemetry.Gauge) {
+	if r == nil {
+		return mean, peak
+	}
+	return telemetry.Known(r.Mean), telemetry.Known(r.Peak)
+}
+
+func age(since inband.Age) time.Duration { return since.Duration().Round(time.Second) }
+
+func latencies(p *inband.Percentiles) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.1f/%.1f us", float64(p.P50)/1000, float64(p.P99)/1000)
+}
