@@ -4,7 +4,7 @@ LINT_VERSION := v2.15.0
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo lab test lint bench soak fuzz clean
+.PHONY: build demo lab test lint bench bench-balance soak fuzz clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -34,6 +34,10 @@ $(LINT):
 bench:
 	@scripts/install-packages lab test
 	go test -p 1 -run '^$$' -bench . ./...
+
+bench-balance: build
+	@scripts/install-packages lab
+	bin/ucentral-lab bench balance --svg bin/balance.svg
 
 soak:
 	@scripts/install-packages lab test

@@ -38,7 +38,7 @@ func run() int {
 	}
 	root.PersistentFlags().StringVar(&c.dir, "dir", lab.DefaultDir(), "state directory; each lab needs its own (also UCENTRAL_LAB_DIR)")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print JSON instead of tables")
-	root.AddCommand(c.up(), c.status(), c.exec(), c.push(), c.inject(), c.demo(), c.down())
+	root.AddCommand(c.up(), c.status(), c.exec(), c.push(), c.inject(), c.demo(), c.bench(), c.down())
 	root.AddCommand(c.hidden()...)
 
 	err := root.ExecuteContext(ctx)

@@ -23,7 +23,7 @@ func (a *Agent) pathsIntent() paths.Intent {
 	k := a.now()
 	translation := &k.state.Intent.Translation
 	return paths.Intent{
-		Commit: k.state, Paths: translation.Paths, ARS: len(translation.ARS.Instances) > 0,
+		Commit: k.state, Paths: translation.Paths, ARS: len(translation.ARS.Instances) > 0, Cabling: translation.Cabling,
 		Drained: k.notes.Drain, Quarantined: quarantined(k.notes, translation.Paths), Writing: k.activity != "",
 	}
 }

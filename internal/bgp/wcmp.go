@@ -1,8 +1,12 @@
 package bgp
 
 import (
+	"encoding/binary"
 	"math"
+	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"ucentral-agent/internal/bgp/weights"
@@ -22,6 +26,7 @@ type Paths struct {
 	Mode string `json:"mode,omitempty"`
 	// Local says that this switch's FRR can weight its own next hops.
 	Local      bool                `json:"local,omitempty"`
+	RouterID   netip.Addr          `json:"router-id,omitzero"`
 	Links      []Link              `json:"links,omitempty"`
 	Tuning     weights.Tuning      `json:"tuning,omitzero"`
 	Quarantine *weights.Quarantine `json:"quarantine,omitempty"`
@@ -34,7 +39,7 @@ type Link struct {
 	// LocalWeight and AdvertisedWeight are percentages, and 0 where the document gives none.
 	LocalWeight      int `json:"local-weight,omitempty"`
 	AdvertisedWeight int `json:"advertised-weight,omitempty"`
-	// Own and Peer are the link's two ends as INT reports number them.
+	// Own and Peer are the link's two ends as INT reports number them, or nil for UsualINTPort.
 	Own  *INTPort `json:"own,omitempty"`
 	Peer *INTPort `json:"peer,omitempty"`
 }
@@ -43,6 +48,16 @@ type Link struct {
 type INTPort struct {
 	Node   uint32 `json:"node-id"`
 	Egress uint32 `json:"egress-port"`
+}
+
+// UsualINTPort numbers a port by its switch's router id and the number in its name. It returns nil if either is missing.
+func UsualINTPort(routerID netip.Addr, port string) *INTPort {
+	digits, named := strings.CutPrefix(port, "Ethernet")
+	number, err := strconv.ParseUint(digits, 10, 32)
+	if !routerID.Is4() || !named || err != nil {
+		return nil
+	}
+	return &INTPort{binary.BigEndian.Uint32(routerID.AsSlice()), uint32(number)}
 }
 
 // Paths returns the weighting and quarantine that the section asks for.
@@ -57,6 +72,7 @@ func (c *Config) readPaths(facts *configdb.Facts) {
 	}
 	r := pathsReader{Paths: &c.paths, ports: facts.Ports, links: map[*configdb.Port]*Link{}}
 	sessions := c.Ports()
+	r.RouterID = c.Loopback.Addr()
 	r.Links = make([]Link, len(sessions))
 	for i, port := range sessions {
 		r.Links[i] = Link{Port: port.Name, Speed: port.Speed}

@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ const freshQueue, freshRate = time.Second, 3 * time.Second
 
 // adapt runs one step of the control loop.
 func (m *Manager) adapt(ctx context.Context) {
-	if m.intent.Paths.Mode != bgp.Adaptive || len(m.links) != len(m.intent.Paths.Links) {
+	if m.intent.Paths.Mode != bgp.Adaptive {
 		return
 	}
 	now := time.Now()
@@ -38,6 +39,34 @@ func (m *Manager) adapt(ctx context.Context) {
 	}
 }
 
+// findEnds works out which reports are about which lane.
+func (m *Manager) findEnds(ctx context.Context) error {
+	if m.ends = map[weights.Lane]inband.Port{}; m.intent.Paths.Mode != bgp.Adaptive || m.INT == nil {
+		return nil
+	}
+	// An id changes only with a new session, and FRR's answer is long.
+	if ups := m.read().heard.PeerUps; m.routerIDs == nil || ups != m.peerUps || !m.Watching() {
+		ids, err := m.FRR.RouterIDs(ctx)
+		if err != nil {
+			return err
+		}
+		m.routerIDs, m.peerUps = ids, ups
+	}
+	peerPorts := map[string]string{}
+	for _, cable := range m.intent.Cabling {
+		peerPorts[cable.Port] = cable.PeerPort
+	}
+	for _, link := range m.intent.Paths.Links {
+		if own := cmp.Or(link.Own, bgp.UsualINTPort(m.intent.Paths.RouterID, link.Port)); own != nil {
+			m.ends[weights.Lane{Port: link.Port}] = inband.Port(*own)
+		}
+		if peer := cmp.Or(link.Peer, bgp.UsualINTPort(m.routerIDs[link.Port], peerPorts[link.Port])); peer != nil {
+			m.ends[weights.Lane{Port: link.Port, Inbound: true}] = inband.Port(*peer)
+		}
+	}
+	return nil
+}
+
 func (m *Manager) readings(now time.Time) []weights.Reading {
 	var loads map[inband.Port]inband.Load
 	if m.INT != nil {
@@ -45,17 +74,12 @@ func (m *Manager) readings(now time.Time) []weights.Reading {
 	}
 	snapshot := m.Snapshot()
 	readings := make([]weights.Reading, 0, 2*len(m.links))
-	for i, link := range m.links {
-		ends := m.intent.Paths.Links[i]
+	for _, link := range m.links {
 		for _, inbound := range []bool{false, true} {
 			r := weights.Reading{Lane: weights.Lane{Port: link.Port, Inbound: inbound}, AS: link.AS, Exempt: !link.Up || m.balanced[link.Port]}
 			readCounters(&r, snapshot, now)
-			end := ends.Own
-			if inbound {
-				end = ends.Peer
-			}
-			if end != nil {
-				readINT(&r, loads[inband.Port(*end)], now)
+			if end, known := m.ends[r.Lane]; known {
+				readINT(&r, loads[end], now)
 			}
 			readings = append(readings, r)
 		}

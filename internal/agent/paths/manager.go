@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"ucentral-agent/internal/bgp/bmp"
 	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/bgp/weights"
+	"ucentral-agent/internal/fabric/cabling"
 	"ucentral-agent/internal/telemetry"
 	"ucentral-agent/internal/telemetry/inband"
 )
@@ -34,9 +36,10 @@ const (
 // Intent is what the agent's writer has committed.
 type Intent struct {
 	// Commit differs, by ==, after every change of the configuration.
-	Commit any
-	Paths  bgp.Paths
-	ARS    bool
+	Commit  any
+	Paths   bgp.Paths
+	ARS     bool
+	Cabling []cabling.Cable
 	// Drained has the ports that an operator has drained, and Quarantined since when the agent has.
 	Drained     bgp.Drain
 	Quarantined map[string]time.Time
@@ -70,13 +73,17 @@ type Manager struct {
 	stirred chan struct{}
 
 	// These belong to Run.
-	intent   Intent
-	loop     *weights.Loop
-	flaps    weights.Flaps
-	links    []weights.Link // without the loop's levels
-	balanced map[string]bool
-	running  frr.Running
-	schedule schedule
+	intent Intent
+	loop   *weights.Loop
+	flaps  weights.Flaps
+	links  []weights.Link // without the loop's levels
+	// ends has the egress port that INT reports for each lane, and routerIDs the neighbours' ids as of peerUps.
+	ends      map[weights.Lane]inband.Port
+	routerIDs map[string]netip.Addr
+	peerUps   int
+	balanced  map[string]bool
+	running   frr.Running
+	schedule  schedule
 	// localChange is the latest change of this switch's own weights.
 	localChange Change
 
@@ -125,7 +132,7 @@ func (m *Manager) Run(ctx context.Context) {
 // serve returns when ctx ends, or when nothing needs the manager any more and FRR has been tidied.
 func (m *Manager) serve(ctx context.Context) {
 	defer m.openStation(ctx)()
-	m.intent, m.schedule = Intent{}, schedule{}
+	m.intent, m.schedule, m.links, m.routerIDs = Intent{}, schedule{}, nil, nil
 	for {
 		m.follow(m.Intent())
 		if !time.Now().Before(m.schedule.due) {

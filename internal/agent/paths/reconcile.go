@@ -31,6 +31,9 @@ func (m *Manager) reconcile(ctx context.Context) error {
 	if err := m.readLinks(ctx, summary, routes); err != nil {
 		return err
 	}
+	if err := m.findEnds(ctx); err != nil {
+		return err
+	}
 	if m.running, err = m.FRR.Running(ctx); err != nil {
 		return err
 	}

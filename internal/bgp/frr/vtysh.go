@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
@@ -98,6 +99,17 @@ func (c Client) Summary(ctx context.Context) (Summary, error) {
 		}
 	}
 	return summary, err
+}
+
+// RouterIDs returns each neighbour's BGP identifier.
+func (c Client) RouterIDs(ctx context.Context) (map[string]netip.Addr, error) {
+	var neighbours map[string]struct{ RemoteRouterID netip.Addr }
+	err := c.showJSON(ctx, "show bgp neighbors json", &neighbours)
+	ids := map[string]netip.Addr{}
+	for name, neighbour := range neighbours {
+		ids[name] = neighbour.RemoteRouterID
+	}
+	return ids, err
 }
 
 // BFD returns the status of the BFD session on each interface.

@@ -30,6 +30,9 @@ const (
 	hysteresis = 0.6
 	// A queue must have stood this long, and over the whole time in which the rate was measured.
 	standing = 750 * time.Millisecond
+	// The measurement during which a link was cut is a mixture, and would call for too high a level.
+	// So the one before it must have been short of the link's level already.
+	short = 0.9
 	// lopsided is how long a link must queue, while its parallel links are half idle, to lose a level.
 	lopsided = 10 * time.Second
 	// A link without a queue gets a level back after firstProbe, and waits twice as long each time that fails.
@@ -95,6 +98,9 @@ type laneState struct {
 	lopsidedSince           time.Time
 	probeAfter              time.Duration
 	probing                 bool
+	// share is the utilisation relative to the busiest lane's, measured from shareFrom, and earlierShare the one before.
+	share, earlierShare float64
+	shareFrom           time.Time
 }
 
 // NewLoop returns a loop in which every lane has its static weight.
@@ -113,12 +119,12 @@ func (l *Loop) Step(now time.Time, readings []Reading) []Move {
 	l.changes = slices.DeleteFunc(l.changes, func(t time.Time) bool { return now.Sub(t) > time.Minute })
 	best, spare := 0.0, map[siblings]bool{}
 	for _, r := range readings {
-		l.observe(now, r)
 		if !r.MeasuredFrom.IsZero() {
 			best = max(best, r.Utilisation)
 		}
 	}
 	for _, r := range readings {
+		l.observe(now, r, best)
 		if s := l.lanes[r.Lane]; !r.MeasuredFrom.IsZero() && s.queuedSince.IsZero() && s.level == Full && r.Utilisation < best/2 {
 			spare[siblings{r.AS, r.Inbound}] = true
 		}
@@ -156,11 +162,17 @@ type siblings struct {
 	inbound bool
 }
 
-func (l *Loop) observe(now time.Time, r Reading) {
+func (l *Loop) observe(now time.Time, r Reading, best float64) {
 	s := l.lanes[r.Lane]
 	if s == nil {
 		s = &laneState{level: Full, probeAfter: firstProbe}
 		l.lanes[r.Lane] = s
+	}
+	if r.MeasuredFrom.After(s.shareFrom) {
+		s.earlierShare, s.share, s.shareFrom = s.share, 0, r.MeasuredFrom
+		if best > 0 {
+			s.share = Full * r.Utilisation / best
+		}
 	}
 	if r.HasQueue {
 		s.heard = now
@@ -176,9 +188,8 @@ func (l *Loop) judge(now time.Time, r Reading, s *laneState, best float64) (leve
 	measured, current := !r.MeasuredFrom.IsZero(), float64(s.level)
 	saturated := measured && !s.queuedSince.IsZero() && now.Sub(s.queuedSince) >= standing && !s.queuedSince.After(r.MeasuredFrom)
 	switch {
-	case saturated && Full*r.Utilisation < hysteresis*current*best:
-		share := Full * r.Utilisation / best
-		return l.nearest(share), fmt.Sprintf("it has a standing queue, yet carries %.0f%% of what the busiest link does", share)
+	case saturated && best > 0 && s.share < hysteresis*current && s.earlierShare < short*current:
+		return l.nearest(s.share), fmt.Sprintf("it has a standing queue, yet carries %.0f%% of what the busiest link does", s.share)
 	case s.level < Full && measured && s.limit > 0 && hysteresis*r.Utilisation > s.limit:
 		return l.nearest(current * r.Utilisation / s.limit), fmt.Sprintf("it carries %.1f times what it could before", r.Utilisation/s.limit)
 	case saturated && now.Sub(s.lopsidedSince) >= lopsided:
