@@ -3,6 +3,8 @@ LINT := bin/golangci-lint
 LINT_VERSION := v2.15.0
 
 export CGO_ENABLED := 0
+# gRPC's trace pages call methods by name, which makes the linker keep them all: a third of the binary, and of its resident size.
+export GOFLAGS += -tags=grpcnotrace
 
 .PHONY: build demo lab test lint bench bench-balance soak fuzz clean
 

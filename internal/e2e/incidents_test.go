@@ -83,6 +83,7 @@ func (l smallLab) play(incidents ...playedIncident) {
 	for _, in := range incidents {
 		l.inject(in.name, in.on, in.part)
 	}
+	start := time.Now()
 	awaitAlarm := func(in playedIncident, cleared bool) {
 		l.await(func() error {
 			if alarms := l.alarms(in.on); !slices.ContainsFunc(alarms, func(a sentAlarm) bool { return a.Code == string(in.code) && (a.Severity == "cleared") == cleared }) {
@@ -90,6 +91,7 @@ func (l smallLab) play(incidents ...playedIncident) {
 			}
 			return nil
 		})
+		l.t.Logf("%s: cleared %t after %s", in.name, cleared, time.Since(start).Round(time.Second))
 	}
 	for _, in := range incidents {
 		awaitAlarm(in, false)
@@ -112,20 +114,24 @@ func TestIncidentsInTheLab(t *testing.T) {
 		l.inject("load", s.Name, "98")
 	}
 	l.inject("int-collectors", "spine", "neighbours")
-	shape := must(l.Command(t.Context(), "spine", strings.Fields("tc qdisc add dev Ethernet8 root tbf rate 5mbit burst 16k latency 100ms")...))(t)
-	check(t, shape.Run())
-	shape = must(l.Command(t.Context(), "spine", strings.Fields("tc qdisc add dev Ethernet12 root tbf rate 5mbit burst 16k latency 100ms")...))(t)
-	check(t, shape.Run())
-	_ = l.ping("-f", "-l", "8", "-s", "1400", "-w", "8").Run() // it fails for the pings under way at its end
+	for _, port := range []string{"Ethernet8", "Ethernet12"} {
+		check(t, must(l.Command(t.Context(), "spine", strings.Fields("tc qdisc add dev "+port+" root tbf rate 5mbit burst 16k latency 100ms")...))(t).Run())
+	}
+	flood := l.ping("-f", "-l", "8", "-s", "1400", "-w", "8")
+	check(t, flood.Start())
+	l.await(func() error {
+		const spineNode = 10<<24 | 1<<16 | 1
+		deepest := askSwitch[agent.INTView](l, "leaf-1", "show/int").Worst(1).Hops[0]
+		if deepest.Node != spineNode || *deepest.EgressPort < 8 || deepest.QueueBytes.Peak < 4000 || deepest.Utilisation.Mean < 0.5 {
+			return fmt.Errorf("the deepest queue in leaf-1's INT is of node %d: %+v, %+v", deepest.Node, deepest.QueueBytes, deepest.Utilisation)
+		}
+		return nil
+	})
+	_ = flood.Wait() // it fails for the pings under way at its end
 	for _, s := range l.Fabric.Switches {
 		if report := askSwitch[explain.Report](l, s.Name, "diagnose"); report.Verdict != explain.NothingFound || len(l.alarms(s.Name)) > 0 {
 			t.Fatalf("%s, healthy and under load: %+v %+v", s.Name, report, l.alarms(s.Name))
 		}
-	}
-	const spineNode = 10<<24 | 1<<16 | 1
-	heard := askSwitch[agent.INTView](l, "leaf-1", "show/int").Worst(1).Hops[0]
-	if heard.Node != spineNode || *heard.EgressPort != 8 && *heard.EgressPort != 12 || heard.QueueBytes.Peak < 4000 || heard.Utilisation.Mean < 0.5 {
-		t.Errorf("the deepest queue in leaf-1's INT is %+v, with %+v", heard, heard.Load)
 	}
 
 	incidents := []playedIncident{

@@ -81,7 +81,7 @@ func buildHastened(b *testing.B) string {
 	changed, overlay, binary := filepath.Join(dir, "monitor.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "ucentral-agent")
 	testenv.WriteFile(b, changed, text, 0o644)
 	testenv.WriteFile(b, overlay, string(must(json.Marshal(map[string]any{"Replace": map[string]string{source: changed}}))(b)), 0o644)
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./cmd/ucentral-agent")
+	build := exec.Command("go", "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./cmd/ucentral-agent")
 	build.Dir, build.Stderr = testenv.Repo(), os.Stderr
 	check(b, build.Run())
 	return binary

@@ -50,7 +50,7 @@ func buildAndRun(m *testing.M) int {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binDir, "./cmd/...")
+	build := exec.Command("go", "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", binDir, "./cmd/...")
 	build.Dir, build.Stderr = testenv.Repo(), os.Stderr
 	if err := errors.Join(build.Run(), os.Chmod(binDir, 0o755)); err != nil {
 		panic(err)

@@ -68,7 +68,11 @@ func (c *Client) configure(ctx context.Context, p push) {
 	}
 	// No state follows: after a refusal it would draw the same document again, without end.
 	p.from.reply(p.command, status, nil)
+	c.IntervalsChanged()
+}
 
+// IntervalsChanged has the device's intervals read anew. After a Configure that happens by itself.
+func (c *Client) IntervalsChanged() {
 	c.mu.Lock()
 	current := c.current
 	c.mu.Unlock()
