@@ -33,6 +33,7 @@ type Agent struct {
 	host     sonic.Host
 	settings Settings
 	log      *slog.Logger
+	logLevel *slog.LevelVar
 
 	redis    *redisdb.Conn
 	frr      frr.Client
@@ -79,7 +80,7 @@ type known struct {
 }
 
 // New prepares an agent for the switch at host. Only one can exist for a switch.
-func New(host sonic.Host, version string, log *slog.Logger) (*Agent, error) {
+func New(host sonic.Host, version string, log *slog.Logger, logLevel *slog.LevelVar) (*Agent, error) {
 	settings, err := LoadSettings(host)
 	if err != nil {
 		return nil, err
@@ -96,16 +97,13 @@ func New(host sonic.Host, version string, log *slog.Logger) (*Agent, error) {
 	}
 	redis := redisdb.Open(string(host))
 	a := &Agent{
-		version: version, host: host, settings: settings, log: log, unlock: unlock,
+		version: version, host: host, settings: settings, log: log, logLevel: logLevel, unlock: unlock,
 		redis: redis, frr: frr.Client{Host: host}, observer: evidence.Observer{Redis: redis, Host: host},
-		models: &sonic.Models{Host: host}, store: store.Store(host.Path(stateDir)),
+		models: &sonic.Models{Host: host}, store: StoreOf(host),
 		pen: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}
 	if settings.Server != "" {
-		a.link = ucentral.NewClient(ucentral.Config{
-			Server: settings.Server, ServerName: settings.ServerName, Log: log,
-			CertFile: host.Path(settings.Cert), KeyFile: host.Path(settings.Key), CAFile: host.Path(settings.CA),
-		}, device{a})
+		a.link = a.newLink()
 	}
 	a.alarms = &alarms{announce: a.announceAlarm}
 	a.prepareTelemetry()
@@ -145,8 +143,10 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.learn(ctx); return nil })
 	group.Go(func() error { a.paths.Run(ctx); return nil })
 	group.Go(func() error { a.runTelemetry(ctx); return nil })
+	group.Go(func() error { a.runUpkeep(ctx); return nil })
 	if a.link != nil {
 		group.Go(func() error { return a.link.Run(ctx) })
+		group.Go(func() error { a.watchLink(ctx); return nil })
 	}
 	a.log.Info("running", "version", a.version, "revision", a.now().state.Revision)
 	err = group.Wait()

@@ -47,7 +47,7 @@ func (d device) Describe(ctx context.Context) (string, map[string]any) {
 		bufferModel = "dynamic"
 	}
 	capabilities["port-list"] = ports
-	capabilities["supported-features"] = []string{"VLAN", "Jumbo-Frames", "SVI-StaticIPv4", "Interface-StaticIPv4"}
+	capabilities["supported-features"] = d.supportedFeatures(model)
 	capabilities["third-party"] = map[string]any{"fabric": map[string]any{
 		"version": 1, "buffer-model": bufferModel,
 		"features": map[string]bool{

@@ -28,6 +28,9 @@ type Order struct {
 	// Rows and Polls are how many ports top shows, and how much of their past.
 	Rows  int `json:"rows,omitempty"`
 	Polls int `json:"polls,omitempty"`
+	// After is the number of the last message that the caller has seen.
+	After uint64 `json:"after,omitempty"`
+	Level string `json:"level,omitempty"`
 	// QuietRate is the packets a second below which a drained port counts as empty.
 	QuietRate int `json:"quiet-rate,omitempty"`
 }

@@ -56,6 +56,7 @@ func (a *Agent) routes() http.Handler {
 	route(mux, "hold", changes, a.hold)
 	route(mux, "retry", changes, a.retry)
 	a.telemetryRoutes(mux)
+	a.upkeepRoutes(mux)
 	return mux
 }
 

@@ -48,36 +48,43 @@ type Settings struct {
 	// BMP runs the loopback BMP station even for a document without wcmp or quarantine.
 	BMP bool `yaml:"bmp"`
 
+	LinkSettings      `yaml:",inline"`
 	TelemetrySettings `yaml:",inline"`
 }
 
 // LoadSettings reads a switch's settings. A missing file gives the defaults.
 func LoadSettings(host sonic.Host) (Settings, error) {
-	s := Settings{
-		Version: 1, Cert: "/etc/ucentral/cert.pem", Key: "/etc/ucentral/key.pem", CA: "/etc/ucentral/cas.pem",
-		Drift: driftRepair, ConfigSave: true, EvidenceTimeout: 20 * time.Second, Probation: 40 * time.Second,
-	}
 	path := host.Path(settingsPath)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return s, err
+		return Settings{}, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err = decoder.Decode(&s); err == nil || errors.Is(err, io.EOF) {
-		err = s.check()
-	} else if at := regexp.MustCompile(`(?m)^ *\t|^[^#\n]*\x{a0}`).FindIndex(text); at != nil {
-		// The parser's own message does not name what the eye cannot see.
-		err = fmt.Errorf("%w (line %d has a tab or a no-break space where YAML wants plain spaces)", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
-	}
+	s, err := parseSettings(text)
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
 }
 
+func parseSettings(text []byte) (Settings, error) {
+	s := Settings{
+		Version: 1, Cert: "/etc/ucentral/cert.pem", Key: "/etc/ucentral/key.pem", CA: "/etc/ucentral/cas.pem",
+		Drift: driftRepair, ConfigSave: true, EvidenceTimeout: 20 * time.Second, Probation: 40 * time.Second,
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err := decoder.Decode(&s)
+	if err == nil || errors.Is(err, io.EOF) {
+		err = s.check()
+	} else if at := regexp.MustCompile(`(?m)^ *\t|^[^#\n]*\x{a0}`).FindIndex(text); at != nil {
+		// The parser's own message does not name what the eye cannot see.
+		err = fmt.Errorf("%w (line %d has a tab or a no-break space where YAML wants plain spaces)", err, 1+bytes.Count(text[:at[0]], []byte("\n")))
+	}
+	return s, err
+}
+
 func (s *Settings) check() error {
-	problems := []error{s.TelemetrySettings.check()}
+	problems := []error{s.LinkSettings.check(), s.TelemetrySettings.check()}
 	if s.Version != 1 {
 		problems = append(problems, fmt.Errorf("version: found %d, expected 1", s.Version))
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -16,7 +15,6 @@ import (
 
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/agent/document"
-	"ucentral-agent/internal/configdb/redisdb"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/sonic"
 )
@@ -41,20 +39,22 @@ type app struct {
 	json     bool
 	in       io.Reader
 	out, err io.Writer
+	// started is set once the arguments have passed: an error before that is wrong usage.
+	started bool
 }
 
-// Run runs a command line and returns its exit status.
-func Run(ctx context.Context, version string, args []string, in io.Reader, out, errOut io.Writer) int {
-	a := &app{version: version, in: in, out: out, err: errOut}
-	started := false
+// Commands returns the tree of commands, for the manual pages.
+func Commands(version string) *cobra.Command { return (&app{version: version}).commands() }
+
+func (a *app) commands() *cobra.Command {
 	root := &cobra.Command{
-		Use: "ucentral-agent", Short: "Configure a SONiC switch of a RoCE fabric from uCentral documents", Version: version,
+		Use: "ucentral-agent", Short: "Configure a SONiC switch of a RoCE fabric from uCentral documents", Version: a.version,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err = errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err == nil {
 				a.root, err = filepath.Abs(a.root)
 			}
-			started = err == nil
+			a.started = err == nil
 			return err
 		},
 	}
@@ -64,7 +64,15 @@ func Run(ctx context.Context, version string, args []string, in io.Reader, out, 
 		a.runCommand(), a.fabricCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
 		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.drainCommand(), a.undrainCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
 		a.topCommand(), a.diagnoseCommand(), a.debugCommand(),
+		a.doctorCommand(), a.configCommand(), a.packageCommand(),
 	)
+	return root
+}
+
+// Run runs a command line and returns its exit status.
+func Run(ctx context.Context, version string, args []string, in io.Reader, out, errOut io.Writer) int {
+	a := &app{version: version, in: in, out: out, err: errOut}
+	root := a.commands()
 	root.SetArgs(args)
 	root.SetOut(out)
 	root.SetErr(errOut)
@@ -74,7 +82,7 @@ func Run(ctx context.Context, version string, args []string, in io.Reader, out, 
 	switch {
 	case err == nil:
 		return exitDone
-	case misused || !started:
+	case misused || !a.started:
 		fmt.Fprintf(errOut, "ucentral-agent: %s\nSee '%s --help'.\n", printable(err.Error()), cmd.CommandPath())
 		return exitUsage
 	case !errors.Is(err, errShown):
@@ -96,20 +104,6 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	}}
 	cmd.AddCommand(commands...)
 	return cmd
-}
-
-func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "run", Short: "Run the daemon", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			redisdb.Silence()
-			daemon, err := agent.New(a.host(), a.version, slog.New(slog.NewTextHandler(a.err, nil)))
-			if err != nil {
-				return err
-			}
-			return daemon.Run(cmd.Context())
-		},
-	}
 }
 
 // ask calls the daemon and prints its answer, as JSON or through show.

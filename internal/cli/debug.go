@@ -18,6 +18,7 @@ func (a *app) debugCommand() *cobra.Command {
 	return group("debug", "Look closer, when something is wrong",
 		a.decodeCommand(),
 		a.recordingCommand(),
+		a.messagesCommand(), a.captureCommand(), a.logLevelCommand(), a.bundleCommand(),
 	)
 }
 

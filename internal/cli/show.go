@@ -22,6 +22,7 @@ func (a *app) showCommand() *cobra.Command {
 		view(a, "roce", "Lossless settings, the buffer budget, and pauses, marks and drops", "show/roce", a.showRoCE),
 		view(a, "bgp", "Underlay sessions", "show/bgp", a.showBGP),
 		view(a, "ars", "Adaptive routing instances", "show/ars", a.showARS),
+		a.recalculationCommand(),
 		a.cablingCommand(),
 		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", a.showPaths),
 	)

@@ -63,6 +63,8 @@ func (p *Plan) ChangeImpact(c Change) Impact {
 		if c.New == nil || changed("router_id", "keepalive", "holdtime", "bfd", "peer_type", "capability_ext_nexthop", "admin_status") {
 			return ResetsSessions
 		}
+	case "STATIC_ROUTE":
+		return lossyIf(c.Old != nil)
 	case "BGP_GLOBALS_AF":
 		return lossyIf(changed(MaxPaths))
 	case "VLAN_MEMBER", "VLAN_INTERFACE", "INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_MEMBER", "BGP_GLOBALS_AF_NETWORK":

@@ -97,6 +97,7 @@ var kinds = map[string]kind{
 	// bgpcfgd reads the ASN and the loopback only when it starts.
 	bgpRestart:               {after: []string{"DEVICE_METADATA", "LOOPBACK_INTERFACE" + addressSuffix}},
 	bgpcfgdNeighbor:          {after: []string{bgpRestart, "INTERFACE" + addressSuffix}},
+	"STATIC_ROUTE":           {after: []string{bgpRestart, "INTERFACE" + addressSuffix, "VLAN_INTERFACE" + addressSuffix}, indivisible: true},
 	"ROUTE_MAP_SET":          {after: []string{bgpRestart}},
 	"ROUTE_MAP":              {after: []string{bgpRestart}},
 	"BGP_GLOBALS":            {after: []string{bgpRestart}, createOnly: []string{"local_asn"}, indivisible: true},

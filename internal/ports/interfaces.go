@@ -102,7 +102,7 @@ func (t *interfaces) routedPort(entry jsondoc.Value) {
 }
 
 func subnets(ipv4 jsondoc.Value) []Gateway {
-	ipv4.Standard("addressing", "subnet")
+	ipv4.Standard("addressing", "subnet", "gateway")
 	addressing := ipv4.Get("addressing")
 	switch addressing.OneOf("static", "static", "dynamic", "none") {
 	case "dynamic":

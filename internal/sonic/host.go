@@ -27,27 +27,34 @@ type MissingError struct{ Program string }
 
 func (e *MissingError) Error() string { return "the program " + e.Program + " is missing" }
 
+// Find returns the path of one of the switch's own programs.
+func (h Host) Find(program string) (string, error) {
+	for _, dir := range []string{"usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin", "sbin", "bin"} {
+		if path, err := exec.LookPath(h.Path(dir, program)); err == nil {
+			return path, nil
+		}
+	}
+	return "", &MissingError{program}
+}
+
 // Run runs one of the switch's own programs, with no shell, and returns what it printed.
 func (h Host) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
-	for _, dir := range []string{"usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin", "sbin", "bin"} {
-		path, err := exec.LookPath(h.Path(dir, program))
-		if err != nil {
-			continue
-		}
-		cmd := exec.CommandContext(ctx, path, args...)
-		cmd.Env = append(os.Environ(), "TZ=UTC")
-		cmd.WaitDelay = time.Second
-		output, err := cmd.Output()
-		if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-			said := bytes.TrimSpace(append(exit.Stderr, output...))
-			err = fmt.Errorf("%w: %.200q", err, said)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
-		}
-		return output, nil
+	path, err := h.Find(program)
+	if err != nil {
+		return nil, err
 	}
-	return nil, &MissingError{program}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env = append(os.Environ(), "TZ=UTC")
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		said := bytes.TrimSpace(append(exit.Stderr, output...))
+		err = fmt.Errorf("%w: %.200q", err, said)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
+	}
+	return output, nil
 }
 
 // ErrReloading reports that an operator's reload holds the lock.

@@ -87,8 +87,7 @@ func (t *Translation) readIdentity(root jsondoc.Value) {
 }
 
 func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
-	root.Standard("uuid", "strict", "unit", "ethernet", "interfaces", "metrics", "services", "third-party")
-	root.Get("services").Standard()
+	root.Standard("uuid", "strict", "unit", "ethernet", "interfaces", "metrics", "services", "globals", "third-party")
 	t.readMetrics(root.Get("metrics"))
 	fabric := readFabric(root.Get("third-party"))
 	t.HasFabric = fabric.Present()
@@ -101,6 +100,7 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 	roles := ports.NewRoles()
 	rules, addresses := ports.Interfaces(root.Get("interfaces"), facts, roles)
 	t.add(Interfaces, rules...)
+	t.addServices(root, addresses, facts)
 
 	underlay := bgp.Read(fabric.Get("bgp"), facts)
 	if underlay != nil {

@@ -15,12 +15,18 @@ const (
 	RoCE       = "roce"
 	BGP        = "bgp"
 	ARS        = "ars"
+	Routes     = "routes"
+	NTP        = "ntp"
+	Log        = "log"
 	Telemetry  = "telemetry"
 	INT        = "int"
 )
 
 // SectionOf returns the section that a document path belongs to.
 func SectionOf(path string) string {
+	if section := serviceSectionOf(path); section != "" {
+		return section
+	}
 	path = strings.TrimPrefix(path, "third-party.fabric.")
 	if end := strings.IndexAny(path, ".["); end >= 0 {
 		path = path[:end]
@@ -37,7 +43,7 @@ func (t *Translation) Sections() []string {
 	for _, rule := range t.Rules {
 		present[rule.Section] = true
 	}
-	order := []string{Unit, Ports, Interfaces, RoCE, BGP, ARS, Telemetry, INT}
+	order := []string{Unit, NTP, Log, Ports, Interfaces, Routes, RoCE, BGP, ARS, Telemetry, INT}
 	for _, problem := range t.Problems {
 		if section := SectionOf(problem.Path); section != "" && !present[section] {
 			present[section] = true

@@ -107,6 +107,12 @@ func (v *view) check(c configdb.Change) *Finding {
 		if c.New != nil {
 			return unknown("the agent does not read DTEL back from the ASIC")
 		}
+	case "NTP_SERVER":
+		return v.serverInFile(c, "etc/chrony/chrony.conf", "etc/ntpsec/ntp.conf", "etc/ntp.conf")
+	case "SYSLOG_SERVER":
+		return v.serverInFile(c, "etc/rsyslog.conf")
+	case "STATIC_ROUTE":
+		return v.staticRoute(c)
 	case "ARS_PROFILE":
 		return v.presence(c, redisdb.State, "ARS_PROFILE_TABLE|"+configdb.Part(c.Key, 1))
 	case "ARS_INTERFACE":

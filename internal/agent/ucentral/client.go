@@ -9,18 +9,23 @@ import (
 	"math/rand/v2"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// Config says how to reach the controller. The files are read anew at each dial.
+// Config says how to reach the controller. When the files change, the client connects anew with them.
 type Config struct {
 	Server     string // host[:15002]
 	ServerName string // the name that the controller's certificate must hold; default: Server's host
 	CertFile   string
 	KeyFile    string
 	CAFile     string
-	Dial       func(ctx context.Context, network, address string) (net.Conn, error) // optional
-	Log        *slog.Logger                                                         // optional
+	// UploadCAFile, if set, has further CAs for the controller's file server.
+	UploadCAFile string
+	// Handlers serve the commands that the protocol alone cannot, by method.
+	Handlers map[string]Handler
+	Dial     func(ctx context.Context, network, address string) (net.Conn, error) // optional
+	Log      *slog.Logger                                                         // optional
 
 	PingInterval time.Duration // default 30 s
 	DeadAfter    time.Duration // silence that means a dead link; default 75 s
@@ -28,6 +33,21 @@ type Config struct {
 	MinBackoff   time.Duration // longest wait before the first retry; default 4 s
 	MaxBackoff   time.Duration // longest wait before any retry; default 60 s
 	StableAfter  time.Duration // a connection that lasts this long resets the back-off; default 60 s
+	WatchEvery   time.Duration // how often the files are looked at for a change; default 5 s
+}
+
+func (c Config) withDefaults() Config {
+	c.PingInterval = cmp.Or(c.PingInterval, 30*time.Second)
+	c.DeadAfter = cmp.Or(c.DeadAfter, 75*time.Second)
+	c.StallAfter = cmp.Or(c.StallAfter, 30*time.Second)
+	c.MinBackoff = cmp.Or(c.MinBackoff, 4*time.Second)
+	c.MaxBackoff = cmp.Or(c.MaxBackoff, time.Minute)
+	c.StableAfter = cmp.Or(c.StableAfter, time.Minute)
+	c.WatchEvery = cmp.Or(c.WatchEvery, 5*time.Second)
+	if c.Dial == nil {
+		c.Dial = new(net.Dialer).DialContext
+	}
+	return c
 }
 
 // Values of Status.Error. The gateway adopts a configuration on any answer but Refused.
@@ -86,51 +106,52 @@ type Client struct {
 	log     *slog.Logger
 	outbox  *outbox
 	backlog *backlog
+	tap     tap
 
-	mu      sync.Mutex
-	link    Link
-	current *session
+	jobs       chan job
+	handling   atomic.Int32 // commands with a Handler that wait or run
+	unanswered atomic.Int32 // documents that wait or are being applied
+
+	mu         sync.Mutex
+	link       Link
+	serverName string
+	current    *session
 }
 
 // NewClient makes a client, which does nothing until Run.
 func NewClient(config Config, device Device) *Client {
-	config.PingInterval = cmp.Or(config.PingInterval, 30*time.Second)
-	config.DeadAfter = cmp.Or(config.DeadAfter, 75*time.Second)
-	config.StallAfter = cmp.Or(config.StallAfter, 30*time.Second)
-	config.MinBackoff = cmp.Or(config.MinBackoff, 4*time.Second)
-	config.MaxBackoff = cmp.Or(config.MaxBackoff, time.Minute)
-	config.StableAfter = cmp.Or(config.StableAfter, time.Minute)
-	if config.Dial == nil {
-		config.Dial = new(net.Dialer).DialContext
-	}
 	return &Client{
-		config: config, device: device,
+		config: config.withDefaults(), device: device,
 		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		outbox: newOutbox(), backlog: newBacklog(),
-		link: Link{Server: config.Server, Since: time.Now()},
+		outbox: newOutbox(), backlog: newBacklog(), jobs: make(chan job, maxJobs),
+		link: Link{Server: config.Server, Since: time.Now()}, serverName: config.ServerName,
 	}
 }
 
-// Run connects, and reconnects, until ctx ends; it then waits for a running Configure and returns nil.
+// Run connects, and reconnects, until ctx ends; it then waits for a running Configure or Handler and returns nil.
 // Its only error is a Server that is not an address. Every other problem shows in Link and is retried.
 func (c *Client) Run(ctx context.Context) error {
-	address, err := ParseServer(c.config.Server)
-	if err != nil {
+	if _, err := ParseServer(c.config.Server); err != nil {
 		c.down(problemf(BadServer, "%v", err))
 		return err
 	}
-	var configuring sync.WaitGroup
-	defer configuring.Wait()
-	configuring.Go(func() { c.configureInTurn(ctx) })
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { c.configureInTurn(ctx) })
+	for range maxJobs {
+		workers.Go(func() { c.work(ctx) })
+	}
 
 	retry := backoff{first: c.config.MinBackoff, limit: c.config.MaxBackoff}
 	for {
-		lasted, why := c.connect(ctx, address)
+		lasted, why := c.connect(ctx)
 		if ctx.Err() != nil {
 			c.down(&problem{})
 			return nil
 		}
-		c.down(why)
+		if c.down(why); why.code == "" { // the server or the certificates have changed
+			continue
+		}
 		// The gateway refuses a device only after the upgrade, so a successful dial proves nothing.
 		if lasted >= c.config.StableAfter {
 			retry.reset()
@@ -150,6 +171,22 @@ func (c *Client) Link() Link {
 	link := c.link
 	link.Dropped = c.outbox.dropped.Load()
 	return link
+}
+
+// Config returns the settings of the next connection.
+func (c *Client) Config() Config {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	config := c.config
+	config.Server, config.ServerName = c.link.Server, c.serverName
+	return config
+}
+
+// Redirect moves the client to another controller, once no command is left to answer.
+func (c *Client) Redirect(server, serverName string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.link.Server, c.serverName = server, serverName
 }
 
 func (c *Client) up(s *session) {

@@ -10,7 +10,7 @@ import (
 )
 
 // handle answers a command. While one is unanswered the gateway refuses all others as busy, so none is left out.
-func (s *session) handle(ctx context.Context, cmd *command) {
+func (s *session) handle(ctx context.Context, cmd *command, frame []byte) {
 	s.client.log.Debug("command from the controller", "method", clip(cmd.method, maxEcho), "id", string(cmd.id))
 	var handler func(*command)
 	switch cmd.method {
@@ -25,7 +25,7 @@ func (s *session) handle(ctx context.Context, cmd *command) {
 	case "event":
 		handler = s.answerEvent
 	default:
-		s.refuse(cmd, fmt.Sprintf("this switch does not support the command %q", clip(cmd.method, maxEcho)))
+		s.queueJob(cmd, frame)
 		return
 	}
 	if cmd.badParam != "" {
@@ -90,6 +90,8 @@ func (s *session) reply(cmd *command, status Status, extra members) {
 	switch {
 	case cmd.method == "configure" && cmd.uuid != nil:
 		result["uuid"] = *cmd.uuid
+	case cmd.output != nil:
+		verdict["result"] = clip(*cmd.output, MaxOutput)
 	case cmd.method == "script":
 		verdict["result"] = verdict["text"] // without it, the gateway awaits a second reply to a deferred script
 	}

@@ -42,9 +42,11 @@ func (s *session) queueConfigure(ctx context.Context, cmd *command) {
 	if backlog.bytes.Acquire(ctx, size) != nil {
 		return
 	}
+	s.client.unanswered.Add(1)
 	select {
 	case backlog.pushes <- push{cmd, s}:
 	case <-ctx.Done():
+		s.client.unanswered.Add(-1)
 		backlog.bytes.Release(size)
 	}
 }
@@ -68,6 +70,7 @@ func (c *Client) configure(ctx context.Context, p push) {
 	}
 	// No state follows: after a refusal it would draw the same document again, without end.
 	p.from.reply(p.command, status, nil)
+	c.unanswered.Add(-1)
 	c.IntervalsChanged()
 }
 

@@ -26,7 +26,7 @@ var (
 	errMalformed = errors.New("the message is not a well-formed JSON-RPC command")
 )
 
-// command is a message from the controller. Params that nothing reads, such as rtty's secrets, are not kept.
+// command is a message from the controller. It has only the params that this package reads.
 type command struct {
 	id         json.RawMessage // nil if there is none that can be sent back
 	method     string
@@ -38,6 +38,8 @@ type command struct {
 	requestUUID string
 	interval    *uint32
 	types       []string
+
+	output *string // of a script, for its reply
 
 	frameSize  int // of the buffer that document points into
 	compressed []byte

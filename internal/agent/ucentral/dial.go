@@ -1,7 +1,9 @@
 package ucentral
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
@@ -10,8 +12,10 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gorilla/websocket"
 )
@@ -35,50 +39,89 @@ func ParseServer(server string) (string, error) {
 	return "", fmt.Errorf("server %q is not a host or host:port, such as 192.0.2.1 or controller.example:15002", server)
 }
 
-// credentials reads the certificate files, and notes in Link what they say.
-func (c *Client) credentials() (serial string, config *tls.Config, why *problem) {
-	pair, err := tls.LoadX509KeyPair(c.config.CertFile, c.config.KeyFile)
+// identity is what the certificate files say.
+type identity struct {
+	serial string
+	expiry time.Time
+	tls    *tls.Config
+	// digest changes with anything that a connection is made from.
+	digest [sha256.Size]byte
+}
+
+// identify reads the certificate files. With a problem it still returns what it found.
+func (c Config) identify() (id identity, why *problem) {
+	pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 	if err != nil {
-		return "", nil, problemf(BadFiles, "cannot use this switch's certificate %s with key %s: %v", c.config.CertFile, c.config.KeyFile, err)
+		return id, problemf(BadFiles, "cannot use this switch's certificate %s with key %s: %v", c.CertFile, c.KeyFile, err)
 	}
+	id.expiry = pair.Leaf.NotAfter
 	name := pair.Leaf.Subject.CommonName
-	serial = strings.ToLower(strings.TrimSpace(name))
-	if _, err := hex.DecodeString(serial); err != nil || len(serial) != 12 {
-		serial = ""
-	}
-	c.mu.Lock()
-	c.link.Serial, c.link.CertificateExpiry = serial, pair.Leaf.NotAfter
-	c.mu.Unlock()
-	if serial == "" {
-		return "", nil, problemf(BadSerial, "the common name of %s is %q, but must be the serial: 12 hexadecimal digits, normally the base MAC",
-			c.config.CertFile, name)
+	if id.serial = strings.ToLower(strings.TrimSpace(name)); !IsSerial(id.serial) {
+		id.serial = ""
+		return id, problemf(BadSerial, "the common name of %s is %q, but must be the serial: 12 hexadecimal digits, normally the base MAC",
+			c.CertFile, name)
 	}
 	if dated := outOfDate("this switch's", pair.Leaf, CertificateExpired); dated != nil {
-		return "", nil, dated
+		return id, dated
 	}
 
-	bundle, err := os.ReadFile(c.config.CAFile)
+	bundle, err := os.ReadFile(c.CAFile)
 	if err != nil {
-		return "", nil, problemf(BadFiles, "cannot read the CA bundle: %v", err)
+		return id, problemf(BadFiles, "cannot read the CA bundle: %v", err)
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(bundle) {
-		return "", nil, problemf(BadFiles, "the CA bundle %s holds no PEM certificate", c.config.CAFile)
+		return id, problemf(BadFiles, "the CA bundle %s holds no PEM certificate", c.CAFile)
 	}
-	return serial, &tls.Config{
-		RootCAs: roots, ServerName: c.config.ServerName, MinVersion: tls.VersionTLS12,
+	id.digest = sha256.Sum256(slices.Concat([]byte(c.Server+" "+c.ServerName), bundle, bytes.Join(pair.Certificate, nil)))
+	id.tls = &tls.Config{
+		RootCAs: roots, ServerName: c.ServerName, MinVersion: tls.VersionTLS12,
 		// Offer the certificate whichever issuers the controller lists, and let it judge.
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil },
-	}, nil
+	}
+	return id, nil
+}
+
+// IsSerial reports whether text is 12 hexadecimal digits, the only serials that the gateway's REST API can address.
+func IsSerial(text string) bool {
+	_, err := hex.DecodeString(text)
+	return err == nil && len(text) == 12
+}
+
+// Inspect says what the certificate files hold, and what is wrong with them. It uses no network.
+func (c Config) Inspect() Link { return c.linkOf(c.identify()) }
+
+// Probe opens a WebSocket to the controller and closes it. It sends no connect, so it evicts no session.
+// The link that it returns has no Problem if that worked.
+func (c Config) Probe(ctx context.Context) Link {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	id, why := c.identify()
+	if why == nil {
+		_, why = c.withDefaults().dial(ctx, id.tls)
+	}
+	return c.linkOf(id, why)
+}
+
+func (c Config) linkOf(id identity, why *problem) Link {
+	link := Link{Server: c.Server, Serial: id.serial, CertificateExpiry: id.expiry}
+	if why != nil {
+		link.Problem, link.ProblemCode = why.text, why.code
+	}
+	return link
 }
 
 // dial opens a WebSocket, which is closed when ctx ends.
-func (c *Client) dial(ctx context.Context, address string, config *tls.Config) (*websocket.Conn, *problem) {
-	dialing, cancel := context.WithTimeout(ctx, c.config.StallAfter)
-	defer cancel()
-	conn, err := c.config.Dial(dialing, "tcp", address)
+func (c Config) dial(ctx context.Context, config *tls.Config) (*websocket.Conn, *problem) {
+	address, err := ParseServer(c.Server)
 	if err != nil {
-		return nil, problemf(Unreachable, "cannot reach the controller at %s: %v", address, err)
+		return nil, problemf(BadServer, "%v", err)
+	}
+	dialing, cancel := context.WithTimeout(ctx, c.StallAfter)
+	defer cancel()
+	conn, err := c.Dial(dialing, "tcp", address)
+	if err != nil {
+		return nil, problemf(Unreachable, "cannot reach the controller at %s (%v): check the address, DNS, routes and firewall", address, err)
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 

@@ -15,8 +15,9 @@ import (
 const (
 	maxOutbox      = 1024
 	maxOutboxBytes = 4 << 20
-	maxNotice      = 1 << 20 // one event or alarm
-	maxRecent      = 100     // events kept for the event command
+	maxNotice      = 1 << 20  // one event or alarm
+	maxLogLines    = 64 << 10 // a crash or reboot log
+	maxRecent      = 100      // events kept for the event command
 )
 
 // Log queues a line for the controller's device log. Severity is syslog's: 0 emergency to 7 debug.
@@ -42,6 +43,30 @@ func (c *Client) Event(eventType string, payload any) {
 
 // Alarm queues an alarm. TIP's switch client gives it id, resource, text, time_created, type_id and severity.
 func (c *Client) Alarm(data any) { c.queueData("alarm", data) }
+
+// RebootLog queues the cause of the switch's last boot.
+func (c *Client) RebootLog(date time.Time, kind string, info []string) {
+	info, size := clipLines(info)
+	c.outbox.add(notice{"rebootLog", members{"uuid": c.uuid(), "date": date.Unix(), "type": clip(kind, maxEcho), "info": info}, size})
+}
+
+// CrashLog queues the last words of a crash.
+func (c *Client) CrashLog(lines []string) {
+	lines, size := clipLines(lines)
+	c.outbox.add(notice{"crashlog", members{"uuid": c.uuid(), "loglines": lines}, size})
+}
+
+// clipLines returns the first lines that fit in maxLogLines bytes, and their size.
+func clipLines(lines []string) (kept []string, size int) {
+	kept = []string{}
+	for _, line := range lines {
+		if line = clip(line, maxText); size+len(line) > maxLogLines {
+			break
+		}
+		kept, size = append(kept, line), size+len(line)+len(`"",`)
+	}
+	return kept, size
+}
 
 // queueData encodes data at once, so that the caller is free to change it.
 func (c *Client) queueData(method string, data any) {

@@ -52,7 +52,7 @@ func TestRefusingControllerDoesNotSwallowTheQueue(t *testing.T) {
 	})
 	r.client = NewClient(r.config, r.device)
 	r.client.Alarm(nil)
-	if _, why := r.client.connect(r.ctx, r.config.Server); why.code != ClosedAfterConnect {
+	if _, why := r.client.connect(r.ctx); why.code != ClosedAfterConnect {
 		t.Error(why)
 	}
 	if _, kept := r.client.outbox.take(); !kept {

@@ -60,7 +60,7 @@ func outOfDate(whose string, certificate *x509.Certificate, expired ProblemCode)
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // handshakeProblem explains a failure between the TCP connection and the WebSocket upgrade.
-func (c *Client) handshakeProblem(err error) *problem {
+func (c Config) handshakeProblem(err error) *problem {
 	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
 		names := append([]string{}, wrong.Certificate.DNSNames...)
 		for _, ip := range wrong.Certificate.IPAddresses {
@@ -76,15 +76,15 @@ func (c *Client) handshakeProblem(err error) *problem {
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return problemf(WrongCA, "the controller's certificate is not from a CA in %s: install the controller's CA there (%v)",
-			c.config.CAFile, unverified.Err)
+			c.CAFile, unverified.Err)
 	}
 	// crypto/tls gives an alert from the peer this Op, and exports no type for it.
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
 		return problemf(CertificateRefused, "the controller refused this switch's TLS handshake (%v): check that it trusts the issuer of %s",
-			alert.Err, c.config.CertFile)
+			alert.Err, c.CertFile)
 	}
 	return problemf(HandshakeFailed, "%s answers, but no uCentral connection came of it (%s): check the port, and that the controller trusts the issuer of %s",
-		c.config.Server, clip(err.Error(), maxEcho), c.config.CertFile)
+		c.Server, clip(err.Error(), maxEcho), c.CertFile)
 }
 
 // endProblem explains the end of an established connection.

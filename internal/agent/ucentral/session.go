@@ -28,19 +28,25 @@ type session struct {
 }
 
 // connect runs one connection from dial to end.
-func (c *Client) connect(ctx context.Context, address string) (lasted time.Duration, why *problem) {
+func (c *Client) connect(ctx context.Context) (lasted time.Duration, why *problem) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	serial, config, why := c.credentials()
+	config := c.Config()
+	id, why := config.identify()
+	if !id.expiry.IsZero() {
+		c.mu.Lock()
+		c.link.Serial, c.link.CertificateExpiry = id.serial, id.expiry
+		c.mu.Unlock()
+	}
 	if why != nil {
 		return 0, why
 	}
-	socket, why := c.dial(ctx, address, config)
+	socket, why := config.dial(ctx, id.tls)
 	if why != nil {
 		return 0, why
 	}
 	s := &session{
-		client: c, socket: socket, serial: serial, end: end, heard: make(chan struct{}),
+		client: c, socket: socket, serial: id.serial, end: end, heard: make(chan struct{}),
 		state: newSchedule(), health: newSchedule(), telemetry: newSchedule(),
 	}
 	s.announce(ctx)
@@ -54,6 +60,7 @@ func (c *Client) connect(ctx context.Context, address string) (lasted time.Durat
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { s.keepAlive(ctx) })
+	workers.Go(func() { s.followRotation(ctx, id) })
 	workers.Go(func() { s.drainOutbox(ctx) })
 	workers.Go(func() { s.state.run(ctx, s.sendState) })
 	workers.Go(func() { s.health.run(ctx, s.sendHealth) })
@@ -77,6 +84,25 @@ func (s *session) announce(ctx context.Context) {
 		return
 	}
 	s.send(frame)
+}
+
+// followRotation ends the session when another server or other certificates are to be used. Files that do not
+// load may be half replaced, so they leave the link as it is.
+func (s *session) followRotation(ctx context.Context, current identity) {
+	c, ticker := s.client, time.NewTicker(s.client.config.WatchEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		next, why := c.Config().identify()
+		if why == nil && next.digest != current.digest && c.handling.Load() == 0 && c.unanswered.Load() == 0 {
+			c.log.Info("the server or the certificates have changed; connecting anew")
+			s.end(&problem{})
+		}
+	}
 }
 
 // keepAlive sends empty pings: the gateway prepends a ping's payload to the next message, and then fails on it.
@@ -133,13 +159,14 @@ func (s *session) receive(ctx context.Context, message io.Reader) error {
 		return err
 	}
 	cmd, err := decodeCommand(frame)
+	s.client.tap.received(cmd, frame)
 	switch {
 	case err != nil && cmd.id == nil:
 		return problemf(BadMessage, "the controller sent a message that cannot be answered: %v", err)
 	case err != nil:
 		s.refuse(cmd, err.Error())
 	case cmd.id != nil && !cmd.isResponse:
-		s.handle(ctx, cmd)
+		s.handle(ctx, cmd, frame)
 	}
 	if len(frame) > maxReceivedFrame {
 		// Closing now could lose the refusal, and the gateway takes silence for consent.
@@ -176,6 +203,9 @@ func (s *session) send(frame []byte) bool {
 // write needs the writing lock.
 func (s *session) write(opcode int, payload []byte) bool {
 	_ = s.socket.SetWriteDeadline(time.Now().Add(s.client.config.StallAfter))
+	if opcode == websocket.TextMessage {
+		s.client.tap.add(toController, payload, len(payload))
+	}
 	err := s.socket.WriteMessage(opcode, payload)
 	if isTimeout(err) {
 		err = problemf(DeadLink, "the controller has taken no data for %s", s.client.config.StallAfter)

@@ -231,8 +231,19 @@ func (s *session) reply(id uint64, result json.RawMessage) {
 			err = breach(fmt.Sprintf("the reply to id %d %s", id, problem))
 			c.faults = appendBounded(c.faults, Fault{s.name, err.Error()})
 		}
-		if call != nil {
+		if call != nil && (err != nil || call.method != "script" || !isPending(result)) {
 			call.finish(reply, err)
 		}
 	})
+}
+
+// isPending reports whether a reply is the first of the two to a deferred script.
+func isPending(result json.RawMessage) bool {
+	var fields struct {
+		Status struct {
+			Error  int
+			Result string
+		}
+	}
+	return json.Unmarshal(result, &fields) == nil && fields.Status.Error == 0 && fields.Status.Result == "pending"
 }

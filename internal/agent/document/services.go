@@ -1,0 +1,36 @@
+package document
+
+import (
+	"strings"
+
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/ports"
+	"ucentral-agent/internal/services"
+)
+
+func (t *Translation) addServices(root jsondoc.Value, addresses []ports.Gateway, facts *configdb.Facts) {
+	standard := root.Get("services").Standard("ntp", "log")
+	t.add(NTP, services.NTP(standard.Get("ntp"), facts)...)
+	t.add(Log, services.Log(standard.Get("log"), facts)...)
+
+	subnets := services.Subnets{}
+	for _, address := range addresses {
+		entry, _, _ := strings.Cut(address.At.Path(), ".")
+		subnets[entry] = append(subnets[entry], address.Prefix)
+	}
+	t.add(Routes, services.Routes(root.Get("globals"), root.Get("interfaces"), subnets, facts)...)
+}
+
+// serviceSectionOf returns the section of a path that lies inside another top-level key, or "".
+func serviceSectionOf(path string) string {
+	switch {
+	case strings.HasPrefix(path, "services.ntp"):
+		return NTP
+	case strings.HasPrefix(path, "services.log"):
+		return Log
+	case strings.HasPrefix(path, "globals.ipv4-blackhole"), strings.Contains(path, "].ipv4.gateway"):
+		return Routes
+	}
+	return ""
+}

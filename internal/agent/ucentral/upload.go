@@ -1,0 +1,92 @@
+package ucentral
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+)
+
+const (
+	// MaxUpload is the largest file. The gateway discards a larger one, and still answers with success.
+	MaxUpload     = 10_000_000 - 1
+	uploadTimeout = 45 * time.Second
+)
+
+// CheckUploadURI says why a file could not be sent to uri. Its error does not quote it: it is a one-time key.
+func CheckUploadURI(uri string) error {
+	if parsed, err := url.Parse(uri); err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" {
+		return errors.New("uri must be an https address")
+	}
+	return nil
+}
+
+// Upload posts a file to the address that a command gave.
+func (c *Client) Upload(ctx context.Context, uri, name string, content []byte) error {
+	if len(content) > MaxUpload {
+		return fmt.Errorf("%s has %d bytes, and the controller takes at most %d", name, len(content), MaxUpload)
+	}
+	roots, err := c.uploadRoots()
+	if err = cmp.Or(CheckUploadURI(uri), err); err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body) // writing to a bytes.Buffer cannot fail
+	_ = form.WriteField("name", c.Link().Serial)
+	part, _ := form.CreateFormFile("data", name)
+	_, _ = part.Write(content)
+	_ = form.Close()
+
+	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, uri, &body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", form.FormDataContentType())
+	transport := &http.Transport{DialContext: c.config.Dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	response, err := transport.RoundTrip(request)
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return fmt.Errorf("the CA of the file server %s is not trusted: name its file in the setting upload-ca", request.Host)
+	}
+	if err != nil {
+		return fmt.Errorf("uploading to %s: %w", request.Host, err)
+	}
+	defer response.Body.Close()
+	// The gateway answers 200 to a failure too.
+	var answer struct{ Error *int }
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxText)).Decode(&answer)
+	switch {
+	case response.StatusCode != http.StatusOK || answer.Error == nil:
+		return fmt.Errorf("%s did not confirm the upload (HTTP status %d)", request.Host, response.StatusCode)
+	case *answer.Error != 0:
+		return fmt.Errorf("%s refused the upload with error %d", request.Host, *answer.Error)
+	}
+	return nil
+}
+
+// uploadRoots includes the system's CAs, since the file server's certificate is often a public one.
+func (c *Client) uploadRoots() (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range []string{c.config.CAFile, cmp.Or(c.config.UploadCAFile, c.config.CAFile)} {
+		bundle, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		roots.AppendCertsFromPEM(bundle)
+	}
+	return roots, nil
+}

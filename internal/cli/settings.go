@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/sonic"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	return group("config", "Read or change the agent's own settings", &cobra.Command{
+		Use: "get [NAME]", Short: "Show one setting, or all of them with their defaults", Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.getSetting(strings.ToLower(strings.Join(args, "")))
+		},
+	}, &cobra.Command{
+		Use: "set NAME VALUE", Short: "Change a setting, and restart the daemon if it runs", Args: cobra.ExactArgs(2),
+		Long: "Change a setting in /etc/ucentral/agent.yaml, and restart the daemon if it runs.\n" +
+			"Commas separate the items of a list. The empty value brings back the default.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.setSetting(cmd.Context(), agent.Setting{Name: strings.ToLower(args[0]), Value: strings.TrimSpace(args[1])})
+		},
+	})
+}
+
+func (a *app) getSetting(name string) error {
+	settings, err := agent.LoadSettings(a.host())
+	if err != nil {
+		return err
+	}
+	node, err := settings.Lookup(name)
+	if err != nil {
+		return usageError{err}
+	}
+	var value any
+	if err := node.Decode(&value); err != nil {
+		return err
+	}
+	return emit(a, value, func(any) {
+		text := []byte(node.Value)
+		if node.Kind != yaml.ScalarNode {
+			text, _ = yaml.Marshal(node) // it was YAML a moment ago
+		}
+		a.say("%s", strings.TrimSpace(string(text)))
+	})
+}
+
+func (a *app) setSetting(ctx context.Context, setting agent.Setting) error {
+	changed, err := agent.SaveSettings(a.host(), setting)
+	if err != nil {
+		return err
+	}
+	text := setting.Name + " is unchanged"
+	if changed {
+		text = setting.Name + " is saved"
+	}
+	if changed && a.alive(ctx) == nil {
+		if _, err := a.host().Run(ctx, "systemctl", "try-restart", sonic.Unit); err != nil {
+			fmt.Fprintln(a.err, printable("warning: restart the daemon for this to take effect; "+err.Error()))
+		} else {
+			text += ", and the daemon restarted"
+		}
+	}
+	return emit(a, agent.Done{Text: text}, func(done agent.Done) { a.say("%s", done.Text) })
+}

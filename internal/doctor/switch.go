@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"ucentral-agent/internal/ars"
+	"ucentral-agent/internal/bgp"
+	"ucentral-agent/internal/bgp/frr"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/internal/sonic"
+)
+
+func (v *visit) checkRedis(ctx context.Context) Check {
+	config, err := v.redis.ReadConfig(ctx)
+	switch {
+	case errors.Is(err, redisdb.ErrMultiASIC):
+		return failed(err.Error(), "use a single-ASIC switch")
+	case errors.Is(err, redisdb.ErrLoading), errors.Is(err, redisdb.ErrWarmBoot), errors.Is(err, redisdb.ErrRedisBusy):
+		return failed(err.Error(), "wait for it to end; the agent carries on by itself")
+	case errors.Is(err, os.ErrPermission):
+		return failed(err.Error(), "run doctor with sudo")
+	case err != nil:
+		return failed(err.Error(), "see systemctl status database")
+	}
+	v.config = config
+	if running, _ := v.redis.SWSSRunning(ctx); !running {
+		return warning("CONFIG_DB is loaded, but swss has not brought up the ports, so no change can be confirmed", "see systemctl status swss")
+	}
+	return ok("CONFIG_DB has %d rows, and swss runs", len(config))
+}
+
+func (v *visit) checkFeature(context.Context) Check {
+	row := v.config[sonic.FeatureKey]
+	saved, _ := v.host.SavedConfig()
+	switch {
+	case row == nil:
+		return warning("CONFIG_DB has no "+sonic.FeatureKey+", so `config feature` does not manage the agent", "sudo ucentral-agent package register")
+	case row["state"] == "disabled":
+		return warning("the feature is disabled", "sudo config feature state ucentral enabled")
+	case saved[sonic.FeatureKey]["state"] == "disabled":
+		return warning("the feature is enabled, but saved as disabled, so a reboot would stop the agent", "sudo config save -y")
+	case row["auto_restart"] == "disabled":
+		return warning("the agent would not restart after a crash", "sudo config feature autorestart ucentral enabled")
+	}
+	return ok("enabled, with autorestart")
+}
+
+func (v *visit) checkImage(ctx context.Context) Check {
+	const restore = "reinstall the image's sonic-yang-models package"
+	model, err := configdb.LoadModel(os.DirFS(v.host.Path(sonic.ModelDir)))
+	if err != nil {
+		return failed(err.Error(), restore)
+	}
+	if model == nil {
+		return warning("/"+sonic.ModelDir+" has no models, so only long-standing tables are written", restore)
+	}
+	var lacking []string
+	for _, feature := range [][2]string{{"RoCE", "PORT_QOS_MAP|Ethernet0"}, {"the PFC watchdog", "PFC_WD|Ethernet0"}, {"unnumbered BGP", configdb.BGPGlobals}} {
+		if !model.HasRow(feature[1]) {
+			lacking = append(lacking, feature[0])
+		}
+	}
+	name := "SONiC " + cmp.Or(v.host.Version().Build, "of unknown version")
+	if len(lacking) > 0 {
+		return warning(name+" does not model "+strings.Join(lacking, " or "), "install a newer image")
+	}
+	state, err := v.redis.Rows(ctx, redisdb.State, []string{ars.Capability})
+	if err != nil {
+		return failed(err.Error(), "see systemctl status database")
+	}
+	if why := ars.Unavailable(&configdb.Facts{DB: v.config, State: state, Image: configdb.Image{Model: model}}); why != "" {
+		return ok("%s has RoCE and BGP, and no adaptive routing: %s", name, why)
+	}
+	return ok("%s has RoCE, BGP and adaptive routing", name)
+}
+
+func (v *visit) checkBuffers(context.Context) Check {
+	if !v.config.Has("BUFFER_POOL|ingress_lossless_pool") {
+		return warning("there is no ingress_lossless_pool, so no port can be lossless", "sudo config qos reload")
+	}
+	if v.config.DynamicBuffers() {
+		return ok("dynamic: buffermgrd calculates the headroom")
+	}
+	dir := v.host.HWSKUDir(v.config)
+	if table, err := sonic.HeadroomTable(dir); err != nil || table == "" {
+		return warning("traditional, with no readable pg_profile_lookup.ini in "+dir, "choose an HwSKU that has one")
+	}
+	return ok("traditional, with the platform's headroom table")
+}
+
+func (v *visit) checkFRR(ctx context.Context) Check {
+	summary, err := frr.Client{Host: v.host}.Summary(ctx)
+	if _, missing := errors.AsType[*sonic.MissingError](err); missing {
+		return warning(err.Error()+", so sessions cannot be checked", "use an image with the bgp feature")
+	}
+	if err != nil {
+		return failed("FRR does not answer: "+err.Error(), "see systemctl status bgp")
+	}
+	established := 0
+	for _, session := range summary.Sessions {
+		if session.Established() {
+			established++
+		}
+	}
+	switch mode := bgp.Mode(v.config); {
+	case mode == "frrcfgd":
+		return ok("frrcfgd, with %d established sessions", established)
+	case established > 0:
+		return warning(fmt.Sprintf("%s: the first bgp section needs a restart of bgp, which drops %d established sessions", mode, established),
+			`set "take-over": true in third-party.fabric.bgp`)
+	default:
+		return ok("%s: the first bgp section restarts bgp once, in frrcfgd mode", mode)
+	}
+}

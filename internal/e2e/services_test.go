@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/testenv"
+)
+
+const servicesDocument = `{
+	"services": {"ntp": {"servers": ["Time.Example.org.", "192.0.2.9", "2001:DB8::9"]}, "log": {"host": "192.0.2.8", "port": 1514, "proto": "tcp", "priority": 4}},
+	"globals": {"ipv4-blackhole": [{"prefix": "10.99.0.0/16"}]},
+	"interfaces": [{"vlan": {"id": 7}, "ipv4": {"subnet": [{"prefix": "10.7.0.1/24"}], "gateway": [
+		{"prefix": "10.20.0.0/16", "nexthop": "10.7.0.3", "metric": 5}, {"prefix": "10.20.0.0/16", "nexthop": "10.7.0.2"}]}}]}`
+
+func TestServicesAndRoutesAreOwnedAndConfirmed(t *testing.T) {
+	lab, b := standInBox(t, image.Spec{Reference: testenv.Reference(t)}, 0)
+	check(t, b.config.HSet(t.Context(), "MGMT_VRF_CONFIG|vrf_global", "mgmtVrfEnabled", "true").Err())
+	check(t, b.config.HSet(t.Context(), "STATIC_ROUTE|default|10.20.0.0/16", "nexthop", "10.0.0.1", "ifname", "Ethernet0").Err())
+	before := flatten(lab.Config())
+	b.start().apply(servicesDocument)
+	rows := b.rows()
+	testenv.CheckYANG(t, testenv.Models(t, true), rows.JSON())
+	for key, wanted := range (configdb.DB{
+		"NTP_SERVER|time.example.org":       {},
+		"NTP_SERVER|2001:db8::9":            {},
+		"SYSLOG_SERVER|192.0.2.8":           {"port": "1514", "protocol": "tcp", "severity": "warn", "vrf": "mgmt"},
+		"STATIC_ROUTE|default|10.20.0.0/16": {"nexthop": "10.7.0.2,10.7.0.3", "distance": "0,5", "blackhole": "false,false", "advertise": "false"},
+	}) {
+		if !rows.Has(key) || fmt.Sprint(rows[key]) != fmt.Sprint(wanted) {
+			t.Errorf("%s is %v, not %v", key, rows[key], wanted)
+		}
+	}
+
+	expect := func(state string) {
+		t.Helper()
+		for _, name := range []string{"ntp", "log", "routes"} {
+			if sections := fmt.Sprint(b.status().Sections); !strings.Contains(sections, "{"+name+" "+state) {
+				t.Errorf("%s is not %s: %s", name, state, sections)
+			}
+		}
+	}
+	expect(agent.Written)
+	b.file("etc/chrony/chrony.conf", "server time.example.org\nserver 192.0.2.9\nserver 2001:db8::9\n")
+	b.file("etc/rsyslog.conf", `action(type="omfwd" Target="192.0.2.8" Port="1514")`)
+	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.20.0.0/16", "nexthop", "10.7.0.2").Err())
+	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.99.0.0/16", "blackhole", "true").Err())
+	expect(agent.Confirmed)
+
+	for good, bad := range map[string]string{
+		"Time.Example.org.": "a.org iburst", `"192.0.2.8"`: `"x\" Port=\"1"`, "10.99.0.0/16": "10.20.0.0/16", "10.7.0.3": "10.8.0.3", "0.0/16\"}]": "0.1/16\"}]",
+	} {
+		if outcome := must(call[agent.Outcome](b, "apply", agent.Order{Document: strings.Replace(servicesDocument, good, bad, 1)}))(t); !outcome.Failed() {
+			t.Errorf("%s was accepted", bad)
+		}
+	}
+	b.change("release", agent.Order{})
+	check(t, difference(flatten(lab.Config()), before))
+}
