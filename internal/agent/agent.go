@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -54,12 +55,13 @@ type Agent struct {
 	// pen is held by whoever may write: a push, or the loop that repairs and follows.
 	pen  chan struct{}
 	wake chan struct{}
+	// loads counts the times that SONiC has loaded CONFIG_DB.
+	loads atomic.Int64
 
 	// These belong to the holder of the pen.
 	journal  *store.State // of a change that is still to be undone
 	lifted   configdb.DB
 	watching driftWatch
-	knownFRR [3]int
 
 	mu    sync.Mutex
 	known known
@@ -73,10 +75,11 @@ type known struct {
 	state *store.State
 	notes store.Notes
 	// damage is why the store cannot be trusted. Nothing is written while it is set.
-	damage   error
-	activity string
-	last     *Outcome
-	drift    []Drift
+	damage     error
+	activity   string
+	last       *Outcome
+	drift      []Drift
+	frrVersion [3]int
 }
 
 // New prepares an agent for the switch at host. Only one can exist for a switch.
@@ -109,6 +112,9 @@ func New(host sonic.Host, version string, log *slog.Logger, logLevel *slog.Level
 	a.prepareTelemetry()
 	a.preparePaths()
 	a.load()
+	if a.now().damage == nil {
+		a.noticeBoot()
+	}
 	if _, err := a.models.Get(); err != nil {
 		log.Error("cannot read the image's models", "error", err)
 	}
@@ -138,7 +144,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.serve(ctx, listener) })
-	group.Go(func() error { a.redis.WatchConfig(ctx, a.poke); return nil })
+	group.Go(func() error { a.redis.WatchConfig(ctx, a.configChanged); return nil })
 	group.Go(func() error { a.tend(ctx); return nil })
 	group.Go(func() error { a.learn(ctx); return nil })
 	group.Go(func() error { a.paths.Run(ctx); return nil })

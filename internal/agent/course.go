@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,10 @@ type course struct {
 	// restart says that bgp must start again to read the target's mode, and notRestarted why it has not.
 	restart      bool
 	notRestarted error
-	lastWrite    time.Time
+	// watched says that swss ran when the first row was written, so that its end is a verdict.
+	watched   bool
+	preparing time.Duration
+	lastWrite time.Time
 }
 
 // heading is where a course is to lead.
@@ -46,6 +50,7 @@ func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) 
 	rules := h.intent.Translation.Rules
 	c := &course{scene: s, target: configdb.Overlay(h.base, rules)}
 	configdb.Keep(c.target, h.kept)
+	c.spareHeldRoles(rules, h.kept)
 
 	givenUp, options := h.leaving.Created(), configdb.PlanOptions{}
 	for _, rule := range rules {
@@ -62,11 +67,31 @@ func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) 
 		summary, _ := a.frr.Summary(ctx)
 		options.RunningASN = strconv.FormatUint(uint64(summary.AS), 10)
 	}
-	c.restart = a.needsRestart(ctx, s.live, c.target, options.OwnsMaxPaths)
+	c.restart = a.needsRestart(ctx, s.live, c.target, options.OwnsMaxPaths, h.leaving.Holds(configdb.BGPFamily))
 	options.RestartBGP = c.restart
 	c.plan = configdb.NewPlan(s.live, c.target, c.changes, options)
 	return c, nil
 }
+
+// spareHeldRoles withdraws the claims on each port whose role has been taken away by a hand edit that is to stay.
+func (c *course) spareHeldRoles(rules []configdb.Rule, kept []configdb.Edit) {
+	held := map[string]bool{}
+	for _, edit := range kept {
+		if table := configdb.Table(edit.Key); edit.Action == configdb.Create && (table == "INTERFACE" || table == "VLAN_MEMBER") {
+			held[configdb.PortOf(edit.Key)] = true
+		}
+	}
+	for _, rule := range rules {
+		for i := 0; rule.Aside && len(held) > 0 && i < len(rule.Keys); i++ {
+			if key := rule.Keys[i]; held[configdb.PortOf(key)] && c.live.Has(key) {
+				c.target[key] = c.live[key]
+			}
+		}
+	}
+}
+
+// skipsFRR reports whether FRR cannot show the rows. Only frrcfgd acts on them, once it runs.
+func (c *course) skipsFRR() bool { return c.restart || bgp.Mode(c.target) != bgp.Frrcfgd }
 
 // verdictError reports that the switch did not take a change, as opposed to a passing fault.
 type verdictError struct{ cause string }
@@ -79,23 +104,24 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 	if err := a.prepare(ctx, c); err != nil {
 		return err
 	}
+	if strict {
+		c.watched, _ = a.redis.SWSSRunning(ctx)
+	}
 	patience := a.settings.EvidenceTimeout
-	for i, stage := range c.plan.Stages {
+	for _, stage := range c.plan.Stages {
 		var err error
 		if stage.RestartBGP {
 			if c.notRestarted = a.restartBGP(ctx, bgp.Mode(c.target)); strict && isFailure(c.notRestarted) {
 				return &verdictError{c.notRestarted.Error()}
 			}
+			c.restart = c.notRestarted != nil
 			continue
 		}
 		if err = a.write(ctx, stage.Changes); err != nil {
 			return err
 		}
 		c.lastWrite = time.Now()
-		// Only frrcfgd acts on the rows that are looked for in FRR, and only between its restarts.
-		wrongMode := c.notRestarted != nil || bgp.Mode(c.target) != bgp.Frrcfgd ||
-			slices.ContainsFunc(c.plan.Stages[i:], func(s configdb.Stage) bool { return s.RestartBGP })
-		err = a.await(ctx, evidence.Question{Changes: stage.Changes, Config: c.target, SkipFRR: wrongMode}, patience)
+		err = a.await(ctx, c, evidence.Question{Changes: stage.Changes}, patience)
 		if _, judged := errors.AsType[*verdictError](err); judged && !strict {
 			a.log.Warn("going on without evidence", "error", err)
 			patience = time.Second // whatever is stuck would hold up every later stage as long
@@ -104,6 +130,11 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 		}
 	}
 	a.alarms.set(alarmRestart, c.notRestarted)
+	if unit := a.now().notes.BGP; unit.Owed && !c.restart {
+		if unit.Owed = false; a.noteBGP(unit) != nil {
+			a.log.Warn("cannot note that bgp needs no restart")
+		}
+	}
 	return a.setLifted(nil)
 }
 
@@ -116,9 +147,12 @@ func isFailure(err error) bool {
 // prepare puts on disk what the next start would need to know, should this one end half way.
 func (a *Agent) prepare(ctx context.Context, c *course) error {
 	if c.restart || bgp.Mode(c.live) != bgp.Mode(c.target) {
-		if err := a.noteBGP(a.bgpUnit(ctx, c.live)); err != nil {
+		unit, start := a.bgpUnit(ctx, c.live), time.Now()
+		unit.Owed = c.restart
+		if err := a.noteBGP(unit); err != nil {
 			return err
 		}
+		c.preparing = time.Since(start)
 	}
 	if len(c.plan.Lifted) == 0 {
 		return nil
@@ -153,12 +187,17 @@ func (a *Agent) write(ctx context.Context, changes []configdb.Change) error {
 }
 
 // await waits until the switch contradicts none of the changes. Without swss there is nothing to wait for.
-func (a *Agent) await(ctx context.Context, q evidence.Question, patience time.Duration) error {
+func (a *Agent) await(ctx context.Context, c *course, q evidence.Question, patience time.Duration) error {
+	q.Config, q.SkipFRR = c.target, c.skipsFRR()
 	var against []evidence.Finding
 	taken, err := poll(ctx, patience, func() (bool, error) {
 		findings, err := a.observer.Check(ctx, q)
 		if errors.Is(err, evidence.ErrNoSWSS) {
-			return true, nil
+			if !c.watched {
+				return true, nil
+			}
+			// A row that has ended orchagent must not be committed, and saved for the next boot.
+			return false, cmp.Or(a.redis.Ready(ctx), error(&verdictError{"swss stopped while the rows were being written"}))
 		}
 		if against = slices.DeleteFunc(findings, func(f evidence.Finding) bool { return !f.Contradicted }); err != nil || len(against) == 0 {
 			return true, err

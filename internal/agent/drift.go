@@ -54,7 +54,8 @@ func isShut(row configdb.Fields) bool {
 	return row["admin_status"] == "down" || row["admin_status"] == "false"
 }
 
-func findDrift(live configdb.DB, intent *store.Intent) deviations {
+// findDrift compares live with an intent. neverUp, if given, excuses a row that is down from being shut by hand.
+func findDrift(live configdb.DB, intent *store.Intent, neverUp func(key string) bool) deviations {
 	var found deviations
 	if len(intent.Translation.Rules) == 0 {
 		return found
@@ -69,13 +70,13 @@ func findDrift(live configdb.DB, intent *store.Intent) deviations {
 	configdb.SortChanges(changes)
 	for _, c := range changes {
 		port := configdb.PortOf(c.Key)
-		row, exists := live["PORT|"+port]
-		if port != "" && !exists {
+		if port != "" && !live.Has("PORT|"+port) {
 			continue // taken away by a breakout
 		}
 		// A port that a breakout has made anew, like one in a loaded file, is down because nobody has brought it up.
-		byHand := !found.replaced && row["lanes"] == intent.Inputs.Lanes[port]
-		if table := configdb.Table(c.Key); (table == "PORT" || table == "BGP_NEIGHBOR") && byHand && isShut(c.Old) && c.New["admin_status"] == "up" {
+		table := configdb.Table(c.Key)
+		wouldStart := (table == "PORT" || table == "BGP_NEIGHBOR") && isShut(c.Old) && c.New != nil && !isShut(c.New)
+		if wouldStart && !found.replaced && !remade(live, intent, port) && (neverUp == nil || !neverUp(c.Key)) {
 			shut := configdb.Edit{Action: configdb.Update, Key: c.Key, Old: configdb.Fields{"admin_status": c.Old["admin_status"]}, New: configdb.Fields{"admin_status": "up"}}
 			found.shut = append(found.shut, shut)
 			rest := configdb.DB{c.Key: c.New}
@@ -121,8 +122,12 @@ type driftWatch struct {
 	reported map[string]bool
 	// repairs has the times of the latest repairs of each row.
 	repairs map[string][]time.Time
-	// started is set once the agent has brought the switch to its intent after starting.
-	started bool
+	// booting is set until the switch is back at its intent after a boot.
+	booting      bool
+	loadsHandled int64
+	// savedRevision is the one in config_db.json, and saveFailed when saving last failed.
+	savedRevision int
+	saveFailed    time.Time
 	// unitSeen is when systemd was last asked about bgp.
 	unitSeen time.Time
 }
@@ -162,6 +167,11 @@ func (a *Agent) reportDrift(found deviations) {
 		}
 	}
 	a.watching.reported = present
+	if shut := keysOf(found.shut); !slices.Equal(shut, a.now().notes.Shut) {
+		if err := a.saveNotes(func(n *store.Notes) { n.Shut = shut }); err != nil {
+			a.log.Warn("cannot note what is shut down", "error", err)
+		}
+	}
 	a.alarms.replace(alarmShut, alarmTexts(found.shut, "is shut down by hand; the agent leaves it down until you start it up"))
 	if len(fresh) == 0 {
 		return

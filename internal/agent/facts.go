@@ -19,11 +19,15 @@ type scene struct {
 	live configdb.DB
 	// whole is live with the rows put back that an interrupted plan had lifted.
 	whole configdb.DB
+	// loads counts the times that SONiC has loaded CONFIG_DB; reloaded says that the last one is not yet repaired.
+	loads    int64
+	reloaded bool
 }
 
 func (a *Agent) look(ctx context.Context) (scene, error) {
 	live, err := a.redis.ReadConfig(ctx)
-	s := scene{live: live, whole: live}
+	s := scene{live: live, whole: live, loads: a.loads.Load()}
+	s.reloaded = s.loads != a.watching.loadsHandled
 	if err == nil && len(a.lifted) > 0 {
 		s.whole = maps.Clone(a.lifted)
 		maps.Copy(s.whole, live)

@@ -11,7 +11,9 @@ import (
 )
 
 // begin journals a change. From then until commit, any failure or crash leads to undo.
-func (a *Agent) begin(next *store.State) (time.Duration, error) {
+func (a *Agent) begin(next *store.State, live configdb.DB) (time.Duration, error) {
+	a.noticeSave()
+	next.Down = slices.DeleteFunc(live.Keys("PORT"), func(key string) bool { return !isShut(live[key]) })
 	disk, err := a.store.Begin(next)
 	if err != nil {
 		return 0, fmt.Errorf("cannot write the journal, so nothing was changed: %w", err)
@@ -59,11 +61,11 @@ func (a *Agent) undo(ctx context.Context) error {
 	}
 	a.doing("undoing an unfinished change")
 	state := a.now().state
-	leaving := slices.Concat(a.journal.Intent.Owned, state.Intent.Owned)
 	s, err := a.look(ctx)
 	var c *course
 	if err == nil {
-		c, err = a.chart(ctx, s, heading{intent: &state.Intent, base: configdb.Baseline(s.whole, leaving), leaving: leaving, kept: a.journal.Kept})
+		leaving := slices.Concat(a.journal.Intent.Owned, a.holdings(s))
+		c, err = a.chart(ctx, s, heading{intent: &state.Intent, base: configdb.Baseline(s.whole, leaving), leaving: leaving, kept: slices.Concat(a.journal.Kept, a.shutMeanwhile(s))})
 	}
 	if err == nil {
 		err = a.sail(ctx, c, false)
@@ -80,27 +82,17 @@ func (a *Agent) undo(ctx context.Context) error {
 	return nil
 }
 
+// shutMeanwhile returns what has been shut down by hand since the unfinished change began.
+func (a *Agent) shutMeanwhile(s scene) []configdb.Edit {
+	unwanted := keysOf(findDrift(s.whole, &a.journal.Intent, nil).shut)
+	return slices.DeleteFunc(a.deviations(s).shut, func(edit configdb.Edit) bool {
+		return !slices.Contains(unwanted, edit.Key) || slices.Contains(a.journal.Down, edit.Key)
+	})
+}
+
 // tellKept names the rows that a change which could not be refused had to leave behind.
 func (a *Agent) tellKept(c *course) {
 	for _, dependent := range c.dependents {
 		a.tell(severityWarning, "left in place: %s", dependent)
 	}
-}
-
-// saveConfig makes a commit survive a cold boot even without the agent.
-func (a *Agent) saveConfig(ctx context.Context) error {
-	if !a.settings.ConfigSave {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
-	defer cancel()
-	// In the middle of a reload, the file would be replaced with half a database.
-	err := a.redis.Ready(ctx)
-	if err == nil {
-		_, err = a.host.Run(ctx, "config", "save", "-y")
-	}
-	if err != nil {
-		return fmt.Errorf("the configuration was not saved to config_db.json: %w", err)
-	}
-	return nil
 }

@@ -48,13 +48,15 @@ func (a *Agent) learn(ctx context.Context) {
 			}
 		}
 		if current := a.now().state; current != state {
-			state, pause = current, learnInterval
+			if state, pause = current, learnInterval; len(current.Intent.Translation.ARS.Heard) > 0 && len(current.Intent.Translation.ARS.Unplaced) == 0 {
+				pause = longestVtyshPause
+			}
 		}
 		summary, known := state.Intent.Translation.ARS, state.Intent.Inputs.Learned
 		seen, err := a.observeFabric(ctx, summary, known)
 		switch {
 		case err != nil || ars.SameLearned(seen, known):
-			if pause = min(pause*5/4, longestVtyshPause); len(summary.Unplaced) == 0 {
+			if pause = min(pause*5/4, longestVtyshPause); len(summary.Unplaced)+len(summary.Heard) == 0 {
 				pause = min(pause, longestRoutePause)
 			}
 		case ars.SameLearned(seen, previous):
@@ -81,12 +83,13 @@ func (a *Agent) observeFabric(ctx context.Context, summary ars.Summary, known co
 	}
 	seen := configdb.Learned{Routes: ars.LearnRoutes(known.Routes, routes), Neighbours: map[string]uint32{}}
 	maps.Copy(seen.Neighbours, known.Neighbours)
-	if len(summary.Unplaced) == 0 {
+	asked := slices.Concat(summary.Unplaced, summary.Heard)
+	if len(asked) == 0 {
 		return seen, nil
 	}
 	sessions, err := a.frr.Summary(ctx)
 	for port, session := range sessions.Sessions {
-		if session.Up() && slices.Contains(summary.Unplaced, port) {
+		if session.Up() && slices.Contains(asked, port) {
 			seen.Neighbours[port] = session.RemoteAS
 		}
 	}

@@ -30,13 +30,15 @@ func (a *Agent) pathsIntent() paths.Intent {
 
 func (a *Agent) showPaths(ctx context.Context, _ Order) (paths.View, error) { return a.paths.View(ctx) }
 
-// frrVersion asks FRR once: only another image brings another. It belongs to the holder of the pen.
+// frrVersion asks FRR once: only another image brings another.
 func (a *Agent) frrVersion(ctx context.Context, following *store.Inputs, image string) [3]int {
 	if following != nil && following.Image == image {
 		return following.FRR
 	}
-	if a.knownFRR == [3]int{} {
-		a.knownFRR = a.frr.Version(ctx)
+	version := a.now().frrVersion
+	if version == [3]int{} {
+		version = a.frr.Version(ctx)
+		a.update(func(k *known) { k.frrVersion = version })
 	}
-	return a.knownFRR
+	return version
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"ucentral-agent/internal/agent/evidence"
-	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
 )
 
@@ -45,9 +44,7 @@ func (a *Agent) judge(ctx context.Context, c *course, sessions []string) error {
 	if err := a.awaitSessions(ctx, c.target, sessions); err != nil {
 		return err
 	}
-	return a.await(ctx, evidence.Question{
-		Changes: configdb.WithUsers(c.target, c.changes), Config: c.target, Settled: true, SkipFRR: c.notRestarted != nil || bgp.Mode(c.target) != bgp.Frrcfgd,
-	}, a.settings.EvidenceTimeout)
+	return a.await(ctx, c, evidence.Question{Changes: configdb.WithUsers(c.target, c.changes), Settled: true}, a.settings.EvidenceTimeout)
 }
 
 // awaitSessions waits until each session has been seen up, late enough that it would have failed by then.
@@ -62,7 +59,11 @@ func (a *Agent) awaitSessions(ctx context.Context, target configdb.DB, ports []s
 	var state string
 	back, err := poll(ctx, a.settings.Probation-settle, func() (bool, error) {
 		summary, err := a.frr.Summary(ctx)
-		if ports = slices.DeleteFunc(ports, func(port string) bool { return summary.Sessions[port].Up() }); len(ports) == 0 {
+		ports = slices.DeleteFunc(ports, func(port string) bool { return summary.Sessions[port].Up() })
+		// A session that an operator has shut down meanwhile is no longer wanted.
+		rows, _ := a.configRows(ctx, slices.Concat(configdb.KeysOf("PORT", ports), configdb.KeysOf("BGP_NEIGHBOR|default", ports)))
+		ports = slices.DeleteFunc(ports, func(port string) bool { return isShut(rows["PORT|"+port]) || isShut(rows[configdb.NeighborKey(port)]) })
+		if len(ports) == 0 {
 			return true, nil
 		}
 		if state = summary.Sessions[ports[0]].Describe(); err != nil {

@@ -35,12 +35,13 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 	if err != nil {
 		return nil, err
 	}
-	base := configdb.Baseline(s.whole, running.Owned)
+	owned := a.holdings(s)
+	base := configdb.Baseline(s.whole, owned)
 	facts, inputs, err := a.gather(ctx, base, running.Inputs.Learned, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &proposal{intent: a.drained(newIntent(text, facts, inputs, running.Owned), base, running.Owned)}
+	p := &proposal{intent: a.drained(newIntent(text, facts, inputs, owned), base, owned)}
 	translation := &p.intent.Translation
 	if p.problems = slices.Clone(translation.Problems); translation.Refused {
 		return p, nil
@@ -54,8 +55,8 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 		return p, nil
 	}
 
-	p.kept = a.handEditsToKeep(s, running, p)
-	c, err := a.chart(ctx, s, heading{intent: &p.intent, base: base, leaving: running.Owned, kept: p.kept})
+	p.kept = a.handEditsToKeep(s, p)
+	c, err := a.chart(ctx, s, heading{intent: &p.intent, base: base, leaving: owned, kept: p.kept})
 	if err != nil {
 		p.refuse("", err)
 		return p, nil
@@ -74,8 +75,8 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 }
 
 // handEditsToKeep returns the edits that even a push leaves in place, and says so among the problems.
-func (a *Agent) handEditsToKeep(s scene, running *store.Intent, p *proposal) []configdb.Edit {
-	found := findDrift(s.whole, running)
+func (a *Agent) handEditsToKeep(s scene, p *proposal) []configdb.Edit {
+	found := a.deviations(s)
 	note := func(severity jsondoc.Severity, edits []configdb.Edit, format string) {
 		if len(edits) > 0 {
 			p.problems = append(p.problems, jsondoc.Problem{Severity: severity, Reason: fmt.Sprintf(format, configdb.Brief(keysOf(edits)))})

@@ -137,7 +137,7 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 		return a.adopt(ctx, current, next, p)
 	}
 	sessions := a.sessionsAtRisk(ctx, p.course)
-	disk, err := a.begin(next)
+	disk, err := a.begin(next, p.course.live)
 	if err != nil {
 		return refusal(err)
 	}
@@ -151,7 +151,7 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 		return a.rollBack(ctx, hash, err, undoing)
 	}
 	outcome := a.applied(ctx, next, p)
-	outcome.JournalMs = disk.Seconds() * 1000
+	outcome.JournalMs = (disk + p.course.preparing).Seconds() * 1000
 	return outcome
 }
 
@@ -213,6 +213,7 @@ func (a *Agent) applied(ctx context.Context, next *store.State, p *proposal) Out
 	}
 	a.alarms.set(alarmRolledBack, nil)
 	a.watching.repairs = nil
+	a.caughtUp(c.scene)
 	if hash := next.Intent.Translation.Hash; a.earlierFailure(hash) != nil {
 		outcome.warn(a.saveNotes(func(n *store.Notes) {
 			n.RolledBack = slices.DeleteFunc(slices.Clone(n.RolledBack), func(r store.RolledBack) bool { return r.Hash == hash })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -41,40 +40,28 @@ func withStart(unit store.BGPUnit, mode string, started time.Time) store.BGPUnit
 }
 
 func (a *Agent) noteBGP(unit store.BGPUnit) error {
-	if noted := a.now().notes.BGP; noted.Mode == unit.Mode && slices.EqualFunc(noted.Starts, unit.Starts, time.Time.Equal) {
+	if noted := a.now().notes.BGP; noted.Mode == unit.Mode && noted.Owed == unit.Owed && slices.EqualFunc(noted.Starts, unit.Starts, time.Time.Equal) {
 		return nil
 	}
 	return a.saveNotes(func(n *store.Notes) { n.BGP = unit })
 }
 
-// needsRestart reports whether bgp runs in another mode than target's, and that is the agent's doing or business.
-func (a *Agent) needsRestart(ctx context.Context, live, target configdb.DB, ownsBGP bool) bool {
-	noted, mode := a.now().notes.BGP.Mode, bgp.Mode(target)
-	if bgp.Mode(live) == mode && (noted == "" || noted == mode || (!ownsBGP && mode != bgp.Bgpcfgd)) {
+// needsRestart reports whether bgp runs in another mode than the one that the agent is taking it to.
+// A mode that someone else has set is never a reason.
+func (a *Agent) needsRestart(ctx context.Context, live, target configdb.DB, wantsBGP, hadBGP bool) bool {
+	noted, mode := a.now().notes.BGP, bgp.Mode(target)
+	switch {
+	case wantsBGP && mode != bgp.Frrcfgd, !wantsBGP && !hadBGP && !noted.Owed:
+		return false
+	case bgp.Mode(live) == mode && (noted.Mode == "" || noted.Mode == mode):
 		return false
 	}
 	return a.bgpUnit(ctx, live).Mode != mode
 }
 
-// bootMarker is in /run, so it lasts as long as systemd's count of starts.
-const bootMarker = runDir + "/booted"
-
-// forgetEarlierBoots drops the starts that systemd no longer counts.
-func (a *Agent) forgetEarlierBoots() error {
-	if _, err := os.Stat(a.host.Path(bootMarker)); err == nil {
-		return nil
-	}
-	unit := a.now().notes.BGP
-	unit.Starts = nil
-	if err := a.noteBGP(unit); err != nil {
-		return err
-	}
-	return os.WriteFile(a.host.Path(bootMarker), nil, 0o644)
-}
-
 // watchBGPUnit notes restarts of bgp by others, so that a later hand edit of its mode is not taken for the running one.
 func (a *Agent) watchBGPUnit(ctx context.Context, live configdb.DB) {
-	if a.now().notes.BGP.Mode == "" || time.Since(a.watching.unitSeen) < fullLook {
+	if !a.now().state.Intent.Owned.Holds(configdb.BGPFamily) || time.Since(a.watching.unitSeen) < fullLook {
 		return
 	}
 	a.watching.unitSeen = time.Now()
@@ -107,7 +94,7 @@ func (a *Agent) mayDropSessions(ctx context.Context, c *course, takeOver bool) e
 	}
 	var established []string
 	for peer, session := range summary.Sessions {
-		if session.Established() {
+		if session.Established() && !a.now().state.Intent.Owned.Holds(configdb.NeighborKey(peer)) {
 			established = append(established, peer)
 		}
 	}
@@ -126,6 +113,10 @@ func (a *Agent) restartBGP(ctx context.Context, mode string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if _, err := a.host.Run(ctx, "systemctl", "restart", "bgp"); err != nil {
+		if isFailure(err) { // systemd counts a failed start too
+			unit.Starts = withStart(unit, mode, time.Now()).Starts
+			err = errors.Join(err, a.noteBGP(unit))
+		}
 		return fmt.Errorf("bgp must restart to enter %s mode: %w", mode, err)
 	}
 	a.tell(severityInfo, "restarted bgp in %s mode", mode)
@@ -137,7 +128,7 @@ func (a *Agent) restartBGP(ctx context.Context, mode string) error {
 		return err
 	}
 	if running, _ := a.redis.SWSSRunning(ctx); running {
-		// The unit is active well before FRR answers. If it never does, the next stage says so.
+		// The unit is active well before FRR answers. If it never does, the evidence says so.
 		_, _ = poll(ctx, startTimeout, func() (bool, error) {
 			_, err := a.frr.Summary(ctx)
 			return !isFailure(err), nil

@@ -104,7 +104,7 @@ func (a *Agent) sections(ctx context.Context, k known, live configdb.DB, unreada
 	translation, sections := &k.state.Intent.Translation, []Section{}
 	var deviating deviations
 	if unreadable == nil {
-		deviating = findDrift(live, &k.state.Intent)
+		deviating = findDrift(live, &k.state.Intent, nil)
 	}
 	for _, name := range translation.Sections() {
 		rules := slices.DeleteFunc(slices.Clone(translation.Rules), func(rule configdb.Rule) bool { return rule.Section != name })

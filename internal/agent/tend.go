@@ -108,9 +108,6 @@ func (a *Agent) reconcile(ctx context.Context) error {
 			return nil
 		}
 	}
-	if err := a.forgetEarlierBoots(); err != nil {
-		a.log.Warn("cannot note the boot", "error", err)
-	}
 	if err := a.undo(ctx); err != nil {
 		return err
 	}
@@ -120,17 +117,14 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	}
 	state := a.now().state
 	a.watchBGPUnit(ctx, s.live)
-	found := findDrift(s.whole, &state.Intent)
+	found := a.deviations(s)
 	a.reportDrift(found)
 	repairs, contested, kept := a.triage(found)
 
 	if state.Unconfirmed != nil && time.Now().After(state.Unconfirmed.Deadline) {
-		return a.expire(ctx, s, found.shut)
+		return a.expire(ctx, s, kept)
 	}
-	owned := state.Intent.Owned
-	if state.Unconfirmed != nil { // a boot brings back the saved rows of the revision before
-		owned = slices.Concat(owned, state.Unconfirmed.Previous.Owned)
-	}
+	owned := a.holdings(s)
 	h := heading{intent: &state.Intent, base: configdb.Baseline(s.whole, owned), leaving: owned, kept: kept, repair: true}
 	followed, err := a.follow(ctx, h, repairs)
 	if err != nil {
@@ -138,21 +132,22 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	}
 	if followed = a.followDrain(h, followed); followed != nil {
 		h.intent = followed
-	} else if state.Unconfirmed == nil {
-		h.base, h.leaving = s.whole, nil // nothing is given back
+	} else if len(owned) == len(state.Intent.Owned) {
+		h.base, h.leaving = s.whole, nil // no earlier revision has left rows, so nothing is given back
 	}
 	if err := a.steer(ctx, s, h, followed != nil); err != nil {
 		return err
 	}
 	a.watching.repaired(repairs, contested, time.Now())
-	a.watching.started = true
+	a.caughtUp(s)
+	a.saveIfOwed(ctx)
 	return nil
 }
 
 // triage sorts hand edits into those to repair, those that another writer insists on, and all that are to stay.
 func (a *Agent) triage(found deviations) (repairs, contested, kept []configdb.Edit) {
 	// After a boot from a file without the agent's rows, there is no hand edit to respect.
-	booting := found.replaced && !a.watching.started
+	booting := found.replaced && a.watching.booting
 	var why string
 	if until := a.now().notes.HoldUntil; time.Now().Before(until) && !booting {
 		why = "held until " + until.UTC().Format(time.RFC3339)
@@ -195,7 +190,10 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 	if !moved && !displaced {
 		return nil, nil
 	}
-	fresh := newIntent(running.Document, facts, inputs, running.Owned)
+	if err := a.awaitNewPorts(ctx, facts, running); err != nil {
+		return nil, err
+	}
+	fresh := newIntent(running.Document, facts, inputs, h.leaving)
 	if fresh.Translation.Refused {
 		return nil, &blockedError{errors.New(summarise(fresh.Translation.Problems, jsondoc.Invalid, jsondoc.Unsupported))}
 	}
@@ -205,9 +203,22 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 		claims := slices.DeleteFunc(fresh.Translation.Rules, func(rule configdb.Rule) bool { return !isClaim(rule) })
 		fresh = *running
 		fresh.Translation.Rules = append(slices.DeleteFunc(slices.Clone(running.Translation.Rules), isClaim), claims...)
-		fresh.Owned = configdb.Take(h.base, fresh.Translation.Rules, running.Owned)
+		fresh.Owned = configdb.Take(h.base, fresh.Translation.Rules, h.leaving)
 	}
 	return &fresh, nil
+}
+
+// awaitNewPorts returns an error while swss has yet to say what a port that a breakout has made can do.
+func (a *Agent) awaitNewPorts(ctx context.Context, facts *configdb.Facts, running *store.Intent) error {
+	if swss, err := a.redis.SWSSRunning(ctx); !swss {
+		return err
+	}
+	for _, port := range facts.Ports.All {
+		if remade(facts.DB, running, port.Name) && !facts.State.Has("PORT_TABLE|"+port.Name) {
+			return fmt.Errorf("swss has not made the port %s yet", port.Name)
+		}
+	}
+	return nil
 }
 
 // steer takes the switch to a heading that needs no judging. A new intent is journalled, but is no new revision.
@@ -225,7 +236,7 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 	next := *a.now().state
 	next.Intent, next.Kept = *h.intent, h.kept
 	if newIntent {
-		if _, err := a.begin(&next); err != nil {
+		if _, err := a.begin(&next, s.live); err != nil {
 			return err
 		}
 	}
@@ -245,7 +256,7 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 // expire goes back to the last confirmed intent. It uses the stored rows, so it cannot be refused.
 func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error {
 	next := *a.now().state
-	leaving := slices.Concat(next.Intent.Owned, next.Unconfirmed.Previous.Owned)
+	leaving := slices.Concat(a.holdings(s), next.Unconfirmed.Previous.Owned)
 	next.Intent, next.Kept, next.Unconfirmed = next.Unconfirmed.Previous, kept, nil
 	next.Revision++
 	a.doing("rolling back an unconfirmed change")
@@ -259,7 +270,7 @@ func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error
 	if err := a.sail(ctx, c, false); err != nil {
 		return err
 	}
-	if _, err = a.begin(&next); err == nil {
+	if _, err = a.begin(&next, s.live); err == nil {
 		err = a.commit(&next, newRevision(&next, "the agent", "rollback, not confirmed in time", c))
 	}
 	if err != nil {

@@ -49,6 +49,8 @@ type Summary struct {
 	Instances []Instance `json:"instances,omitempty"`
 	// Unplaced are the ports whose neighbour only a BGP session can name.
 	Unplaced []string `json:"unplaced,omitempty"`
+	// Heard are those that a session has named. A recabling can name them anew.
+	Heard []string `json:"heard,omitempty"`
 }
 
 // Fabric is what ARS needs from the rest of the document.
@@ -158,7 +160,7 @@ func automaticInstances(defaults Instance, fabric Fabric, facts *configdb.Facts)
 			name = fabric.Peers[port.Name]
 		}
 		if asn := facts.Learned.Neighbours[port.Name]; name == "" && asn != 0 {
-			name = fmt.Sprint("as", asn)
+			name, summary.Heard = fmt.Sprint("as", asn), append(summary.Heard, port.Name)
 		}
 		if name == "" {
 			summary.Unplaced = append(summary.Unplaced, port.Name)

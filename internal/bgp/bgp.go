@@ -164,8 +164,9 @@ func (c *Config) Rules(subnets []Subnet, facts *configdb.Facts) []configdb.Rule 
 func (g Group) rules(release int) []configdb.Rule {
 	origin, names := configdb.From(g.at, ""), configdb.Names(g.Ports)
 	activate, neighbor := "up", configdb.Fields{"peer_group_name": g.Name, "admin_status": "up"}
+	var unset []string
 	if release != 0 && release <= 202411 { // frrcfgd knew only true and false then, although the model rejects both
-		activate, neighbor = "true", configdb.Fields{"peer_group_name": g.Name}
+		activate, neighbor, unset = "true", configdb.Fields{"peer_group_name": g.Name}, []string{"admin_status"}
 	}
 	return []configdb.Rule{
 		configdb.Row("BGP_PEER_GROUP|default|"+g.Name, configdb.Fields{
@@ -179,7 +180,7 @@ func (g Group) rules(release int) []configdb.Rule {
 			Keys: configdb.KeysOf("INTERFACE", names), Set: configdb.Fields{"ipv6_use_link_local_only": "enable"},
 			Origin: configdb.From(g.PortsAt, "without it no route over a link-local next hop reaches the ASIC"),
 		},
-		{Keys: configdb.KeysOf("BGP_NEIGHBOR|default", names), Set: neighbor, Origin: configdb.From(g.PortsAt, "")},
+		{Keys: configdb.KeysOf("BGP_NEIGHBOR|default", names), Set: neighbor, Unset: unset, Origin: configdb.From(g.PortsAt, "")},
 	}
 }
 
@@ -195,16 +196,4 @@ func displaced(db configdb.DB, loopback string) []string {
 	}
 	slices.Sort(keys)
 	return keys
-}
-
-// Mode names the daemon that the bgp container starts with under this database, and how it configures FRR.
-func Mode(db configdb.DB) string {
-	metadata := db[configdb.Metadata]
-	if metadata["frr_mgmt_framework_config"] != "true" {
-		return "bgpcfgd"
-	}
-	if mode := metadata["docker_routing_config_mode"]; mode != "unified" {
-		return "frrcfgd, not unified"
-	}
-	return "frrcfgd"
 }

@@ -31,7 +31,6 @@ const (
 	bgpcfgdNeighbor = "BGP_NEIGHBOR/bgpcfgd"
 	globalQoSMap    = "PORT_QOS_MAP/global"
 	watchdogGlobal  = "PFC_WD/GLOBAL"
-	bgpRestart      = "the restart of bgp"
 )
 
 // Rows that the plan treats in a way of their own.
@@ -94,13 +93,11 @@ var kinds = map[string]kind{
 	"DTEL_EVENT":          {links: map[string]string{"EVENT_REPORT_SESSION": "DTEL_REPORT_SESSION|$v"}, indivisible: true},
 	"DTEL_QUEUE_REPORT":   {parents: []string{onPort}, after: []string{"DTEL_EVENT"}, indivisible: true},
 
-	// bgpcfgd reads the ASN and the loopback only when it starts.
-	bgpRestart:               {after: []string{"DEVICE_METADATA", "LOOPBACK_INTERFACE" + addressSuffix}},
-	bgpcfgdNeighbor:          {after: []string{bgpRestart, "INTERFACE" + addressSuffix}},
-	"STATIC_ROUTE":           {after: []string{bgpRestart, "INTERFACE" + addressSuffix, "VLAN_INTERFACE" + addressSuffix}, indivisible: true},
-	"ROUTE_MAP_SET":          {after: []string{bgpRestart}},
-	"ROUTE_MAP":              {after: []string{bgpRestart}},
-	"BGP_GLOBALS":            {after: []string{bgpRestart}, createOnly: []string{"local_asn"}, indivisible: true},
+	bgpcfgdNeighbor:          {after: []string{"DEVICE_METADATA", "INTERFACE" + addressSuffix}},
+	"STATIC_ROUTE":           {after: []string{"DEVICE_METADATA", "INTERFACE" + addressSuffix, "VLAN_INTERFACE" + addressSuffix}, indivisible: true},
+	"ROUTE_MAP_SET":          {after: []string{"DEVICE_METADATA"}},
+	"ROUTE_MAP":              {after: []string{"DEVICE_METADATA"}},
+	"BGP_GLOBALS":            {after: []string{"DEVICE_METADATA"}, createOnly: []string{"local_asn"}, indivisible: true},
 	"BGP_GLOBALS_AF":         {parents: []string{inVRF}, indivisible: true},
 	"BGP_GLOBALS_AF_NETWORK": {parents: []string{inVRF}},
 	"ROUTE_REDISTRIBUTE":     {after: []string{"BGP_GLOBALS"}},

@@ -147,6 +147,22 @@ func (o Ownership) Created() map[string]bool {
 	return created
 }
 
+// Holds reports whether the agent has taken any part of a row.
+func (o Ownership) Holds(key string) bool {
+	return slices.ContainsFunc(o, func(h Holding) bool { return !h.Aside && slices.Contains(h.Keys, key) })
+}
+
+// Without returns the ownership with some rows forgotten.
+func (o Ownership) Without(forgotten func(key string) bool) Ownership {
+	rest := slices.Clone(o)
+	for i, h := range rest {
+		if slices.ContainsFunc(h.Keys, forgotten) {
+			rest[i].Keys = slices.DeleteFunc(slices.Clone(h.Keys), forgotten)
+		}
+	}
+	return rest
+}
+
 // Past returns what the agent remembers of one row: the values that it replaced or set aside.
 func (o Ownership) Past(key string) (before Fields, created bool) {
 	for _, h := range o {

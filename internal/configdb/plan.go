@@ -39,9 +39,20 @@ func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
 	p := &Plan{Lifted: DB{}, live: live}
 	changes = p.lift(target, changes, options.RunningASN)
 	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
-		p.add(changes, options.RestartBGP)
-		return p
+		p.add(changes)
+	} else {
+		p.addAroundNarrowRoutes(target, changes)
 	}
+	// The restart comes last, so that the container renders the rows as it starts. frrcfgd starts
+	// well after bgpd answers, and takes the rows that it then finds for applied.
+	if options.RestartBGP {
+		p.Stages = append(p.Stages, Stage{RestartBGP: true})
+	}
+	return p
+}
+
+// addAroundNarrowRoutes makes ARS take effect on ports that carry routes.
+func (p *Plan) addAroundNarrowRoutes(target DB, changes []Change) {
 	// A next-hop group gets ARS only when it is made. With one path per route no group is
 	// left, and they all come back with the full width, while every session stays up.
 	var ars, rest []Change
@@ -54,11 +65,10 @@ func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
 	}
 	wide := target[BGPFamily]
 	narrow := wide.with(Fields{MaxPaths: "1"}, nil)
-	p.add(rest, options.RestartBGP)
+	p.add(rest)
 	p.addStage([]Change{{BGPFamily, wide, narrow}})
-	p.add(ars, false)
+	p.add(ars)
 	p.addStage([]Change{{BGPFamily, narrow, wide}})
-	return p
 }
 
 // rebindsLiveGroups reports whether ARS changes on a port whose session outlives the plan.
@@ -122,7 +132,7 @@ func (p *Plan) lift(target DB, changes []Change, runningASN string) []Change {
 
 // add appends stages in four rounds: rows that are in the way go, deepest first; rows are made
 // and changed, shallowest first; rows that were still in use go; and fields are handed back.
-func (p *Plan) add(changes []Change, restartBGP bool) {
+func (p *Plan) add(changes []Change) {
 	late := p.lateDeletions(changes)
 	depth := depths{}
 	teardown, build, cleanup := map[int][]Change{}, map[int][]Change{}, map[int][]Change{}
@@ -145,15 +155,6 @@ func (p *Plan) add(changes []Change, restartBGP bool) {
 		}
 	}
 	p.addRound(teardown)
-	if restartBGP {
-		before := map[int][]Change{}
-		for d := range depth.of(bgpRestart) + 1 {
-			before[d] = build[d]
-			delete(build, d)
-		}
-		p.addRound(before)
-		p.Stages = append(p.Stages, Stage{RestartBGP: true})
-	}
 	p.addRound(build)
 	p.addRound(cleanup)
 	p.addStage(handBack)

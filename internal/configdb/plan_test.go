@@ -75,9 +75,9 @@ func TestOrder(t *testing.T) {
 			want: "-BGP_NEIGHBOR|default|Ethernet0, -BGP_GLOBALS_AF|default|ipv4_unicast, -BGP_GLOBALS|default, " +
 				"+BGP_GLOBALS|default, +BGP_GLOBALS_AF|default|ipv4_unicast, +BGP_NEIGHBOR|default|Ethernet0: resets sessions",
 		},
-		"the restart comes between the mode and the rows": {
+		"the restart comes after the rows": {
 			live: "BGP_NEIGHBOR|10.0.0.1 asn=1", target: Metadata + " mode=x\nBGP_GLOBALS|default local_asn=1", options: PlanOptions{RestartBGP: true},
-			want: "-BGP_NEIGHBOR|10.0.0.1, +DEVICE_METADATA|localhost, restart, +BGP_GLOBALS|default: restarts a service",
+			want: "-BGP_NEIGHBOR|10.0.0.1, +DEVICE_METADATA|localhost, +BGP_GLOBALS|default, restart: restarts a service",
 		},
 		"ARS on a live session narrows the routes around it": {
 			live: session, target: session + "ARS_INTERFACE|Ethernet0 x=1", options: PlanOptions{OwnsMaxPaths: true},

@@ -91,6 +91,9 @@ func nameNumber(name string) int { return number(strings.TrimPrefix(name, "Ether
 // CompareNames orders names so that Ethernet8 comes before Ethernet12.
 func CompareNames(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
+// Following reports whether the document is one that already runs.
+func (p *Ports) Following() bool { return p.following }
+
 // Lookup returns the port with a name or alias, or nil.
 func (p *Ports) Lookup(name string) *Port { return p.byName[strings.ToLower(name)] }
 

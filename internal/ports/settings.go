@@ -2,6 +2,7 @@
 package ports
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,8 +47,12 @@ func ReadSettings(ethernet, fabricPorts jsondoc.Value, facts *configdb.Facts) *S
 		if mtu, ok := s.byPort[port]["mtu"]; ok {
 			port.MTU, _ = strconv.Atoi(mtu.value)
 		}
-		if speed, ok := s.byPort[port]["speed"]; ok && s.checkSpeed(port, speed) {
+		state := facts.State["PORT_TABLE|"+port.Name]
+		if speed, ok := s.byPort[port]["speed"]; ok && s.check(port, speed, cmp.Or(state["supported_speeds"], ethernetSpeeds), "a speed in Mb/s") {
 			port.Speed, _ = strconv.Atoi(speed.value)
+		}
+		if fec, ok := s.byPort[port]["fec"]; ok && state["supported_fecs"] != "" && state["supported_fecs"] != "N/A" {
+			s.check(port, fec, state["supported_fecs"], "a FEC mode")
 		}
 	}
 	return s
@@ -90,16 +95,18 @@ func (s *Settings) set(port *configdb.Port, one setting) {
 // ethernetSpeeds stands in where the switch does not list a port's own.
 const ethernetSpeeds = "10,100,1000,2500,5000,10000,20000,25000,40000,50000,100000,200000,400000,800000,1600000"
 
-// checkSpeed refuses a speed that the port lacks: on many releases it would end orchagent.
-func (s *Settings) checkSpeed(port *configdb.Port, speed setting) bool {
-	supported := s.facts.State["PORT_TABLE|"+port.Name]["supported_speeds"]
-	if supported == "" {
-		supported = ethernetSpeeds
-	}
-	if slices.Contains(strings.Split(supported, ","), speed.value) || speed.value == strconv.Itoa(port.Speed) {
+// check refuses a value that the port lacks: on many releases it would end orchagent. A running
+// document is not refused for a port that a breakout has changed; the setting is left out.
+func (s *Settings) check(port *configdb.Port, one setting, supported, what string) bool {
+	if slices.Contains(strings.Split(supported, ","), one.value) || one.value == s.facts.DB["PORT|"+port.Name][one.field] {
 		return true
 	}
-	speed.at.Expected("a speed in Mb/s that the selected ports have: " + strings.ReplaceAll(supported, ",", ", "))
+	if supported = strings.ReplaceAll(supported, ",", ", "); s.facts.Ports.Following() {
+		one.at.Unsupported("left out on the ports that now have only %s", supported)
+	} else {
+		one.at.Expected(what + " that the selected ports have: " + supported)
+	}
+	delete(s.byPort[port], one.field)
 	return false
 }
 

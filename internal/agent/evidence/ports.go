@@ -36,7 +36,13 @@ func (v *view) port(c configdb.Change) *Finding {
 	if size, _ := strconv.Atoi(c.New["mtu"]); wanted("mtu") && asic["SAI_PORT_ATTR_MTU"] != "" && c.New["macsec"] == "" {
 		mtu = differs(asic, "SAI_PORT_ATTR_MTU", strconv.Itoa(size+frameOverhead))
 	}
-	return cmp.Or(speed, mtu)
+	var fec *Finding
+	if mode := c.New["fec"]; wanted("fec") && mode != "auto" {
+		if fec = differs(asic, "SAI_PORT_ATTR_FEC_MODE", "SAI_PORT_FEC_MODE_"+strings.ToUpper(mode)); asic["SAI_PORT_ATTR_FEC_MODE"] == "" {
+			fec = unknown("ASIC_DB does not show the FEC mode")
+		}
+	}
+	return cmp.Or(speed, mtu, fec)
 }
 
 func (v *view) vlan(c configdb.Change) *Finding {

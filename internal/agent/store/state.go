@@ -44,6 +44,8 @@ type State struct {
 	Unconfirmed *Unconfirmed `json:"unconfirmed,omitempty"`
 	// Kept is the hand edits that the change to this state leaves in place, and that undoing it must leave too.
 	Kept []configdb.Edit `json:"kept,omitempty"`
+	// Down is the ports that were down before that change, and so were not shut during it.
+	Down []string `json:"down,omitempty"`
 }
 
 // Unconfirmed is what to go back to, and when.
@@ -57,6 +59,8 @@ type Notes struct {
 	HoldUntil  time.Time    `json:"hold-until,omitzero"`
 	RolledBack []RolledBack `json:"rolled-back,omitempty"`
 	BGP        BGPUnit      `json:"bgp"`
+	// Shut is the rows that are shut down by hand.
+	Shut []string `json:"shut,omitempty"`
 	// Drain is the operator's. Quarantined has the ports that the agent has drained, and since when.
 	Drain       bgp.Drain            `json:"drain,omitzero"`
 	Quarantined map[string]time.Time `json:"quarantined,omitempty"`
@@ -76,4 +80,6 @@ type BGPUnit struct {
 	Started time.Time `json:"started,omitzero"`
 	// Starts are the latest starts, which systemd limits.
 	Starts []time.Time `json:"starts,omitempty"`
+	// Owed says that the agent has begun to change the mode, and bgp has not started since.
+	Owed bool `json:"owed,omitempty"`
 }

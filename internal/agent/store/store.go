@@ -20,6 +20,7 @@ const (
 	stateFile   = "state.json"
 	journalFile = "journal.json"
 	liftedFile  = "lifted.json"
+	savedFile   = "saved.json"
 	notesFile   = "notes.json"
 	historyDir  = "history"
 )
@@ -100,6 +101,32 @@ func (s Store) Abandon(committed int) error {
 
 // SaveState replaces the state, for a change that writes no rows.
 func (s Store) SaveState(state *State) error { return write(s.path(stateFile), state) }
+
+// Committed returns when the state was written.
+func (s Store) Committed() time.Time {
+	info, err := os.Stat(s.path(stateFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// MarkSaved remembers the committed state as the one that config_db.json holds.
+func (s Store) MarkSaved() error {
+	link := s.path(savedFile + ".new")
+	_ = os.Remove(link)
+	if err := os.Link(s.path(stateFile), link); err != nil {
+		return err
+	}
+	return atomicfile.Rename(link, s.path(savedFile))
+}
+
+// Saved returns the state that config_db.json was last saved from, or an empty one.
+func (s Store) Saved() (*State, error) {
+	state := &State{}
+	_, err := read(s.path(savedFile), state)
+	return state, err
+}
 
 // SaveNotes replaces the notes.
 func (s Store) SaveNotes(notes Notes) error { return write(s.path(notesFile), notes) }

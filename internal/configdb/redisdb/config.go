@@ -12,6 +12,9 @@ import (
 // placeholder is the field, and its value, of a row that has no other.
 const placeholder = "NULL"
 
+// loadedMarker is "1" once SONiC has loaded CONFIG_DB.
+const loadedMarker = "CONFIG_DB_INITIALIZED"
+
 // Reasons why CONFIG_DB may be neither trusted nor written for now.
 var (
 	ErrLoading  = errors.New("CONFIG_DB is being loaded (CONFIG_DB_INITIALIZED is not 1)")
@@ -22,7 +25,7 @@ var (
 func (c *Conn) Ready(ctx context.Context) error {
 	var marker string
 	err := c.do(ctx, Config, func(client *redis.Client) (err error) {
-		if marker, err = client.Get(ctx, "CONFIG_DB_INITIALIZED").Result(); errors.Is(err, redis.Nil) {
+		if marker, err = client.Get(ctx, loadedMarker).Result(); errors.Is(err, redis.Nil) {
 			return nil
 		}
 		return err

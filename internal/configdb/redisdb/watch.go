@@ -1,6 +1,7 @@
 package redisdb
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -9,8 +10,9 @@ import (
 )
 
 // WatchConfig calls changed whenever CONFIG_DB may have changed, until ctx ends. changed must
-// not block: Redis buffers events for a slow subscriber without limit.
-func (c *Conn) WatchConfig(ctx context.Context, changed func()) {
+// not block: Redis buffers events for a slow subscriber without limit. It is told when the
+// database has been loaded anew.
+func (c *Conn) WatchConfig(ctx context.Context, changed func(reloaded bool)) {
 	for ctx.Err() == nil {
 		c.watch(ctx, changed)
 		select {
@@ -20,9 +22,9 @@ func (c *Conn) WatchConfig(ctx context.Context, changed func()) {
 	}
 }
 
-// watch follows one subscription until it breaks. Which key changed does not matter, so the
-// stream is drained and never parsed; the confirmation that opens it stands for whatever was missed.
-func (c *Conn) watch(ctx context.Context, changed func()) {
+// watch follows one subscription until it breaks. Only the marker of a load matters among the keys,
+// so the stream is drained and not parsed; the confirmation that opens it stands for whatever was missed.
+func (c *Conn) watch(ctx context.Context, changed func(reloaded bool)) {
 	client, err := c.client(Config)
 	if err != nil {
 		return
@@ -41,7 +43,9 @@ func (c *Conn) watch(ctx context.Context, changed func()) {
 		return
 	}
 	for err == nil {
-		_, err = conn.Read(buffer)
-		changed()
+		var n int
+		n, err = conn.Read(buffer)
+		// Redis keeps nothing on disk, so after losing it SONiC loads the saved file.
+		changed(err != nil || bytes.Contains(buffer[:n], []byte(loadedMarker)))
 	}
 }
