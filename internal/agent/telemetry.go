@@ -74,6 +74,7 @@ func (a *Agent) findings() []explain.Finding {
 
 // runTelemetry watches the switch and serves the exporters until ctx ends.
 func (a *Agent) runTelemetry(ctx context.Context) {
+	spareMemory()
 	var parts sync.WaitGroup
 	defer parts.Wait()
 	parts.Go(func() { a.monitor.Run(ctx) })

@@ -17,6 +17,7 @@ import (
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/telemetry/switchtest"
+	"ucentral-agent/internal/telemetry/view"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -90,7 +91,7 @@ func buildHastened(b *testing.B) string {
 // BenchmarkFullDaemon fills the recorder of a connected, configured daemon with 16 hastened minutes of noise on 512 ports.
 // The result is its peak resident size over the last minutes, in which it is scraped, reports its state and diagnoses.
 func BenchmarkFullDaemon(b *testing.B) {
-	const longSteps, seconds = 90, 90
+	const longSteps, seconds = 90, 76
 	binary := buildHastened(b)
 	for b.Loop() {
 		counters, box, document := countingBox(b, 512)
@@ -110,7 +111,12 @@ func BenchmarkFullDaemon(b *testing.B) {
 			}
 			counters.Shake()
 			check(b, os.Chtimes(clock, counters.Now, counters.Now))
-			time.Sleep(150 * time.Millisecond) // the monitor looks every 100 ms
+			testenv.Eventually(b, func() error {
+				if at := must(call[view.OpticList](box, "show/optics", agent.Order{Ports: []string{"Ethernet0"}}))(b).At; !at.Equal(counters.Now) {
+					return fmt.Errorf("the monitor is still at %s", at)
+				}
+				return nil
+			})
 			if step%15 == 0 {
 				response := must(http.Get("http://" + address + "/metrics"))(b)
 				must(io.Copy(io.Discard, response.Body))(b)
