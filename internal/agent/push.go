@@ -68,6 +68,8 @@ func (a *Agent) push(ctx context.Context, r request) Outcome {
 	done, undoing := make(chan Outcome, 1), make(chan Outcome, 1)
 	go func() {
 		defer a.dropPen()
+		spareTime()
+		defer spareMemory()
 		ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), start.Add(forwardDeadline))
 		defer cancel()
 		a.doing(r.action + " by " + r.who)
