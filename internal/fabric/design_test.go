@@ -85,6 +85,19 @@ func TestDesignSaysWhyNot(t *testing.T) {
 	}
 }
 
+func TestARSOnlyWhereThereIsAChoice(t *testing.T) {
+	for n, want := range map[Needs]string{needs(64, 4, 32): "true true", needs(12, 2, 4): "false true", needs(2, 2, 2): "false false"} {
+		_, s, _ := designed(n)
+		p, _ := s.check()
+		has := func(role string) bool {
+			return bytes.Contains(Document(p.withRole(role)[0], DefaultStyle()), []byte(`"ars"`))
+		}
+		if got := fmt.Sprint(has(Spine), has(Leaf)); got != want {
+			t.Errorf("%+v: ARS on a spine and a leaf: %s, want %s", n, got, want)
+		}
+	}
+}
+
 func TestOneWrongCableInAPartialMesh(t *testing.T) {
 	_, s, _ := designed(needs(128, 2, 8))
 	for edit, want := range map[[2]string]string{

@@ -107,7 +107,7 @@ func Document(s *Device, style Style) []byte {
         "loopback": "%s",
         "peer-groups": [%s]
       }`, s.ASN, s.Loopback, selecting(fmt.Sprintf(`"name": %q, "bfd": true`, group), toSwitches))
-		if style.ARS != "off" {
+		if style.ARS != "off" && s.hasChoice() {
 			fmt.Fprintf(out, ",\n      \"ars\": {\"mode\": %q}", style.ARS)
 		}
 	}
@@ -116,6 +116,15 @@ func Document(s *Device, style Style) []byte {
 	writeList(out, "cabling", neighbours)
 	out.WriteString("\n    }\n  }\n}\n")
 	return out.Bytes()
+}
+
+// hasChoice reports whether any route of the switch has several next hops. If none has, ARS has nothing to balance.
+func (d *Device) hasChoice() bool {
+	leaves := map[*Device]bool{}
+	for _, leaf := range d.peers(Leaf) {
+		leaves[leaf] = true
+	}
+	return d.count(Spine) > 1 || d.count(Leaf) > len(leaves)
 }
 
 func selecting(settings string, ports []string) string {

@@ -3,6 +3,7 @@ package fabric
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"net/netip"
 	"os"
@@ -16,6 +17,12 @@ import (
 
 	"ucentral-agent/internal/testenv"
 )
+
+// TestMain seeds the property tests, unless the command line does.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	m.Run()
+}
 
 // sheets is the text of a plan's two files.
 type sheets struct{ inventory, topology string }

@@ -69,7 +69,7 @@ func (l *Lab) deploy(ctx context.Context, progress func(format string, args ...a
 	progress("fabric push, through the controller's REST API")
 	// Only the switches are on the management network, and no proxy can reach it.
 	first := l.Fabric.Switches[0].Name
-	push, err := l.Command(ctx, first, "NO_PROXY=*", "ucentral-agent", "fabric", "push", dir, "--inventory", inventoryPath,
+	push, err := l.Command(ctx, first, "NO_PROXY=*", "ucentral-agent", "fabric", "push", dir, "--inventory", inventoryPath, "--canary", first,
 		"--gateway", restAddress(), "--token-file", l.tokenFile(), "--ca", filepath.Join(l.Root(first), "etc/ucentral/cas.pem"))
 	if err == nil {
 		err = run(push)

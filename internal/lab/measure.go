@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/simulated"
@@ -171,12 +172,26 @@ func (l *Lab) routeWidths(ctx context.Context, name string) (map[netip.Prefix]in
 	return widths, nil
 }
 
+// askAgents runs a command on every switch at once. The results are in the order of the switches.
+func (l *Lab) askAgents(ctx context.Context, args ...string) ([][]byte, []error) {
+	texts, errs := make([][]byte, len(l.Fabric.Switches)), make([]error, len(l.Fabric.Switches))
+	var asking sync.WaitGroup
+	for i, s := range l.Fabric.Switches {
+		asking.Go(func() {
+			texts[i], errs[i] = l.output(ctx, s.Name, append([]string{"ucentral-agent", "--json"}, args...)...)
+		})
+	}
+	asking.Wait()
+	return texts, errs
+}
+
 func (l *Lab) measureSections(ctx context.Context, report *Report) {
+	texts, runErrs := l.askAgents(ctx, "status")
 	for i := range report.Switches {
 		s := &report.Switches[i]
 		var status struct{ Sections []Section }
 		// An unhealthy agent exits with 1 and still describes itself.
-		text, runErr := l.output(ctx, s.Name, "ucentral-agent", "status", "--json")
+		text, runErr := texts[i], runErrs[i]
 		if err := json.Unmarshal(text, &status); err != nil || len(status.Sections) == 0 {
 			report.problem("%s: the agent reports no sections: %v", s.Name, errors.Join(runErr, err))
 		}
@@ -193,12 +208,13 @@ func (l *Lab) measureSections(ctx context.Context, report *Report) {
 func (l *Lab) measureCabling(ctx context.Context, report *Report) error {
 	var problems []error
 	correct, doubted := map[topology.End]bool{}, map[topology.End]bool{}
+	texts, runErrs := l.askAgents(ctx, "show", "cabling")
 	for i := range report.Switches {
 		s := &report.Switches[i]
 		var view struct {
 			Cables []struct{ Port, State, Text string }
 		}
-		text, runErr := l.output(ctx, s.Name, "ucentral-agent", "show", "cabling", "--json")
+		text, runErr := texts[i], runErrs[i]
 		if err := json.Unmarshal(text, &view); err != nil {
 			problems = append(problems, fmt.Errorf("%s: show cabling: %w", s.Name, errors.Join(runErr, err)))
 		}

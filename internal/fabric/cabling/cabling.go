@@ -87,7 +87,9 @@ const (
 
 func (c Cable) compareHost(n Neighbour) answer {
 	// One of the two may carry a domain.
-	within := func(long, short string) bool { return strings.HasPrefix(strings.ToLower(long)+".", strings.ToLower(short)+".") }
+	within := func(long, short string) bool {
+		return strings.HasPrefix(strings.ToLower(long)+".", strings.ToLower(short)+".")
+	}
 	switch {
 	case n.System == "":
 		return unsure
