@@ -68,6 +68,7 @@ func (e *Engine) Diagnose(changes []telemetry.Change, configuration Alarms) Repo
 		}
 	}
 	slices.SortFunc(findings, moreSuspect)
+	findings = foldEnded(findings)
 	report := Report{At: now, Verdict: NothingFound, Health: health, Omitted: max(len(findings)-maxFindings, 0), Unseen: e.unseen()}
 	if len(findings) > 0 {
 		report.Verdict = findings[0].Summary
@@ -77,6 +78,26 @@ func (e *Engine) Diagnose(changes []telemetry.Change, configuration Alarms) Repo
 	}
 	report.Findings = citeChanges(findings[:len(findings)-report.Omitted], changes, now)
 	return report
+}
+
+// foldEnded keeps one ended finding of each code, which names the others: a rebooted spine leaves one on every uplink.
+func foldEnded(findings []Finding) []Finding {
+	folded, first, others := []Finding{}, map[Code]int{}, map[Code][]string{}
+	for _, f := range findings {
+		if _, seen := first[f.Code]; seen && !f.Active {
+			others[f.Code] = append(others[f.Code], f.Resource)
+			continue
+		}
+		if !f.Active {
+			first[f.Code] = len(folded)
+		}
+		folded = append(folded, f)
+	}
+	for code, resources := range others {
+		f := &folded[first[code]]
+		f.Evidence = append(slices.Clip(f.Evidence), "the same has ended on "+listed(resources))
+	}
+	return folded
 }
 
 // citeChanges adds the recent changes as the last suspect, and to the evidence of what began soon after them.

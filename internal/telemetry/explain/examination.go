@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -79,6 +80,10 @@ func (x *examination) standing(code Code, subject string) bool {
 // neighbor names the far end of a port, or returns nothing.
 func (x *examination) neighbor(port *telemetry.Port) string {
 	n := x.remembered(port).neighbor
+	// A server's lldpd identifies its port by MAC, and has the name in the description.
+	if _, err := net.ParseMAC(n.PortID); err == nil && n.PortDescription != "" {
+		n.PortID = n.PortDescription
+	}
 	return strings.TrimSpace(n.System + " " + n.PortID)
 }
 

@@ -336,3 +336,18 @@ func TestRecorderKeepsPeaksAndFreezesAStorm(t *testing.T) {
 		t.Errorf("%s is frozen from %s to %s, paused %v", h.Port, h.Times[0], h.Times[len(h.Times)-1], mean)
 	}
 }
+
+func TestEndedFindingsOfOneCodeAreListedOnce(t *testing.T) {
+	r := newRig(t)
+	r.Write(switchtest.Appl, "LLDP_ENTRY_TABLE:Ethernet0", "lldp_rem_port_id", "06:00:00:00:19:02", "lldp_rem_port_desc", "nic1")
+	r.sessions = []telemetry.BGPSession{{Neighbor: "Ethernet0"}, {Neighbor: "Ethernet4"}, {Neighbor: "Ethernet8"}, {Neighbor: "10.0.0.1", Idle: true}}
+	r.run(40)
+	if f := r.monitor.Diagnose(explain.Alarms{}).Findings; len(f) != 3 || f[0].Neighbor != "gpu-0 nic1" {
+		t.Errorf("while they stand: %+v", f)
+	}
+	r.heal()
+	r.run(20)
+	if f := r.monitor.Diagnose(explain.Alarms{}).Findings; len(f) != 1 || !slices.Contains(f[0].Evidence, "the same has ended on Ethernet4, Ethernet8") {
+		t.Errorf("once ended: %+v", f)
+	}
+}

@@ -302,10 +302,12 @@ func Top(live Live, rows, polls int) Screen {
 		})
 	}
 	slices.SortStableFunc(screen.Ports, func(a, b Row) int {
-		if a.Alarmed != b.Alarmed {
-			if a.Alarmed {
-				return -1
-			}
+		switch {
+		case a.Alarmed && b.Alarmed:
+			return 0
+		case a.Alarmed:
+			return -1
+		case b.Alarmed:
 			return 1
 		}
 		return cmp.Compare(max(b.RxBits.Value, b.TxBits.Value), max(a.RxBits.Value, a.TxBits.Value))
