@@ -26,6 +26,7 @@ import (
 //	[!] on SWITCH COMMAND...       run a command there; "agent" and "db" stand for ucentral-agent and CONFIG_DB
 //	[!] await PATTERN SWITCH COMMAND...  repeat it until its output matches, or no longer does
 //	edit FROM TO OLD NEW...        copy a file with replacements
+//	build PACKAGE                  put one of the repository's programs on the PATH
 //	remember SWITCH, unchanged SWITCH    note CONFIG_DB, and wait until it is so again
 func TestScenarios(t *testing.T) {
 	needRoot(t)
@@ -45,7 +46,7 @@ func TestScenarios(t *testing.T) {
 			return os.CopyFS(env.WorkDir, os.DirFS("testdata/fabric"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"fabric": fabricUp, "on": on, "await": await, "edit": edit,
+			"fabric": fabricUp, "on": on, "await": await, "edit": edit, "build": build,
 			"traffic": func(ts *testscript.TestScript, _ bool, _ []string) { traffic(ts) },
 			"remember": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.WriteFile(ts.MkAbs(args[0]+".db"), dump(ts, args[0]).JSON(), 0o644))
@@ -114,6 +115,14 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("nothing to replace")
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(edited), 0o644))
+}
+
+func build(ts *testscript.TestScript, _ bool, args []string) {
+	command := exec.Command("go", "build", "-ldflags=-s -w", "-o", binDir, args[0])
+	command.Dir = testenv.Repo()
+	if output, err := command.CombinedOutput(); err != nil {
+		ts.Fatalf("%v: %s", err, output)
+	}
 }
 
 func dump(ts *testscript.TestScript, name string) configdb.DB {
