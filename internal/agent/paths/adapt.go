@@ -33,9 +33,13 @@ func (m *Manager) adapt(ctx context.Context) {
 	for _, move := range moves {
 		reasons = append(reasons, fmt.Sprintf("traffic %s gets %d%% of its weight: %s", move.Lane, move.Level, move.Reason))
 	}
-	m.record(Change{Time: now, Cause: causeAdaptive, Reason: configdb.Brief(reasons)})
-	if _, err := m.write(ctx, m.plan()); err != nil {
+	// A leaf whose FRR cannot weight its own ports has nothing to write for its outbound lanes.
+	wrote, err := m.write(ctx, m.plan())
+	if err != nil {
 		m.Log.Warn("cannot change the weights yet", "error", err)
+	}
+	if wrote || err != nil {
+		m.record(Change{Time: now, Cause: causeAdaptive, Reason: configdb.Brief(reasons)})
 	}
 }
 
@@ -77,9 +81,9 @@ func (m *Manager) readings(now time.Time) []weights.Reading {
 	for _, link := range m.links {
 		for _, inbound := range []bool{false, true} {
 			r := weights.Reading{Lane: weights.Lane{Port: link.Port, Inbound: inbound}, AS: link.AS, Exempt: !link.Up || m.balanced[link.Port]}
-			readCounters(&r, snapshot, now)
+			uncounted := readCounters(&r, snapshot, now)
 			if end, known := m.ends[r.Lane]; known {
-				readINT(&r, loads[end], now)
+				readINT(&r, loads[end], uncounted, now)
 			}
 			readings = append(readings, r)
 		}
@@ -88,37 +92,41 @@ func (m *Manager) readings(now time.Time) []weights.Reading {
 }
 
 // readCounters takes the rate in either direction, and the depth of the queues that the PFC watchdog polls.
-func readCounters(r *weights.Reading, s *telemetry.Snapshot, now time.Time) {
+// It reports whether the switch has no byte counter for the lane at all.
+func readCounters(r *weights.Reading, s *telemetry.Snapshot, now time.Time) (uncounted bool) {
 	port, bytes := s.ByName[r.Port], telemetry.TxBytes
 	if port == nil || s.Unreachable != "" {
-		return
+		return false
 	}
 	if r.Inbound {
 		bytes = telemetry.RxBytes
 	}
+	_, counted := s.Value(port.Object, bytes)
+	uncounted = !counted && !s.Tables[bytes.Group()].At.IsZero()
 	if load, table := s.Utilisation(port, bytes), &s.Tables[bytes.Group()]; load.Valid && now.Sub(table.At) < freshRate {
 		r.Utilisation, r.MeasuredFrom = load.Value, table.At.Add(-table.Window)
 	}
 	if table := &s.Tables[telemetry.QueueDepth.Group()]; r.Inbound || table.Stale || now.Sub(table.At) > freshRate {
-		return
+		return uncounted
 	}
 	for _, queue := range port.Queues {
 		if depth, known := s.Value(queue.Object, telemetry.QueueDepth); known {
 			r.HasQueue, r.QueueBytes = true, max(r.QueueBytes, float64(depth))
 		}
 	}
+	return uncounted
 }
 
-// readINT adds the reports about a lane. Their utilisation stands in only for missing counters,
-// since lanes are compared with each other and a device chooses its own scale.
-func readINT(r *weights.Reading, load inband.Load, now time.Time) {
+// readINT adds the reports about a lane. Their utilisation stands in only for counters that do not
+// exist, never for late ones: rates are compared with each other, and a device chooses its own scale.
+func readINT(r *weights.Reading, load inband.Load, uncounted bool, now time.Time) {
 	if load.QueueBytes != nil {
 		r.HasQueue, r.QueueBytes = true, load.QueueBytes.Last
 	}
 	if load.LatencyNS != nil {
 		r.HasQueue, r.Latency = true, time.Duration(load.LatencyNS.Last)
 	}
-	if load.Utilisation != nil && r.MeasuredFrom.IsZero() {
+	if load.Utilisation != nil && uncounted {
 		r.Utilisation, r.MeasuredFrom = load.Utilisation.Mean, now.Add(-2*time.Second) // the longest that a mean covers
 	}
 }

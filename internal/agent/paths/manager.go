@@ -27,7 +27,7 @@ const (
 	lookPause = 500 * time.Millisecond
 	// Without BMP the sessions have to be polled. With it, an audit only finds hand edits in vtysh.
 	pollPause, auditPause = 5 * time.Second, 5 * time.Minute
-	longestRetry          = 15 * time.Second
+	longestRetry          = time.Minute
 	// grace is how long weights may take to show before that is a failure.
 	grace        = 5 * time.Second
 	stopPatience = 10 * time.Second
@@ -225,7 +225,7 @@ func (m *Manager) look(ctx context.Context) error {
 	if err != nil {
 		pause = min(pause, max(settle, failing/4), longestRetry)
 	}
-	if s.unsettled {
+	if s.unsettled && failing < grace {
 		pause = settle
 	}
 	s.due, s.last, s.unsettled = now.Add(pause), now, false
@@ -234,7 +234,7 @@ func (m *Manager) look(ctx context.Context) error {
 	m.publish(func(s *shown) { s.commit, s.verdict, s.failed = m.intent.Commit, err, failed })
 	if failed {
 		m.OnVerdict(err)
-	} else if err == nil {
+	} else if err == nil || m.intent.Paths.Mode == "" {
 		m.OnVerdict(nil)
 	}
 	return err

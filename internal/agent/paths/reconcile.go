@@ -18,11 +18,13 @@ import (
 )
 
 // reconcile reads the sessions and routes, sets the weights that follow from them, and reads back.
+// Each vtysh can take a second, so the control loop gets a step between them.
 func (m *Manager) reconcile(ctx context.Context) error {
 	summary, err := m.FRR.Summary(ctx)
 	if m.OnSessions(summary); err != nil {
 		return fmt.Errorf("FRR does not answer: %w", err)
 	}
+	m.adapt(ctx)
 	routes, err := readRoutes(ctx, m.Observer.Redis)
 	if err != nil {
 		return err
@@ -53,7 +55,8 @@ func (m *Manager) reconcile(ctx context.Context) error {
 	if missing := m.running.Undeclared(plan); len(missing) > 0 {
 		return fmt.Errorf("FRR has no route maps for %s", configdb.Brief(missing))
 	}
-	return m.readBack(ctx, plan, groupRoutes(routes))
+	m.adapt(ctx)
+	return m.readBack(ctx, m.plan(), groupRoutes(routes))
 }
 
 func (m *Manager) readLinks(ctx context.Context, summary frr.Summary, routes routeTable) error {

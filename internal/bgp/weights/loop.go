@@ -100,7 +100,9 @@ type laneState struct {
 	probing                 bool
 	// share is the utilisation relative to the busiest lane's, measured from shareFrom, and earlierShare the one before.
 	share, earlierShare float64
-	shareFrom           time.Time
+	// rate and earlierRate are the utilisations themselves.
+	rate, earlierRate float64
+	shareFrom         time.Time
 }
 
 // NewLoop returns a loop in which every lane has its static weight.
@@ -170,7 +172,7 @@ func (l *Loop) observe(now time.Time, r Reading, best float64) {
 	}
 	if r.MeasuredFrom.After(s.shareFrom) {
 		s.earlierShare, s.share, s.shareFrom = s.share, 0, r.MeasuredFrom
-		if best > 0 {
+		if s.earlierRate, s.rate = s.rate, r.Utilisation; best > 0 {
 			s.share = Full * r.Utilisation / best
 		}
 	}
@@ -187,11 +189,12 @@ func (l *Loop) observe(now time.Time, r Reading, best float64) {
 func (l *Loop) judge(now time.Time, r Reading, s *laneState, best float64) (level int, reason string) {
 	measured, current := !r.MeasuredFrom.IsZero(), float64(s.level)
 	saturated := measured && !s.queuedSince.IsZero() && now.Sub(s.queuedSince) >= standing && !s.queuedSince.After(r.MeasuredFrom)
+	sustained := min(s.rate, s.earlierRate) // one late poll can double a rate
 	switch {
 	case saturated && best > 0 && s.share < hysteresis*current && s.earlierShare < short*current:
 		return l.nearest(s.share), fmt.Sprintf("it has a standing queue, yet carries %.0f%% of what the busiest link does", s.share)
-	case s.level < Full && measured && s.limit > 0 && hysteresis*r.Utilisation > s.limit:
-		return l.nearest(current * r.Utilisation / s.limit), fmt.Sprintf("it carries %.1f times what it could before", r.Utilisation/s.limit)
+	case s.level < Full && measured && s.limit > 0 && hysteresis*sustained > s.limit:
+		return l.nearest(current * sustained / s.limit), fmt.Sprintf("it carries %.1f times what it could before", sustained/s.limit)
 	case saturated && now.Sub(s.lopsidedSince) >= lopsided:
 		return l.nearest(current / 2), fmt.Sprintf("it has queued for %s while a parallel link is half idle", lopsided)
 	case s.level < Full && now.Sub(s.lastQueued) >= s.probeAfter && now.Sub(s.changed) >= s.probeAfter:

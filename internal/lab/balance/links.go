@@ -98,11 +98,11 @@ func leastSeconds(lanes []lane, before, after []uint64) (perfect, hashed float64
 			var bytes, rate float64
 			for j, l := range lanes {
 				if end(l) == leaf(i) {
-					bytes, rate = bytes+float64(after[j]-before[j]), rate+float64(l.rate)
-					hashed = max(hashed, float64(after[j]-before[j])/float64(l.rate))
+					timed := max(float64(after[j]-before[j])-burstBytes, 1) // the shaper lets one burst through at once
+					bytes, rate, hashed = bytes+timed, rate+float64(l.rate), max(hashed, timed/float64(l.rate))
 				}
 			}
-			perfect = max(perfect, bytes/rate)
+			perfect = max(perfect, bytes/max(rate, 1))
 		}
 	}
 	return perfect, hashed

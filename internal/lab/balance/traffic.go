@@ -19,8 +19,8 @@ import (
 
 const (
 	serverPort, firstClientPort = 5001, 10000
-	// A fixed window keeps queues short and loses nothing, so that time depends on the paths and not on TCP's timeouts.
-	segment, window = 1400, 6 << 10
+	// A small receive buffer keeps queues short and loses nothing, so that time depends on the paths and not on TCP's timeouts.
+	segment, buffer = 1400, 4 << 10
 	flowPatience    = 5 * time.Minute
 )
 
@@ -57,9 +57,8 @@ func tune(_, _ string, raw syscall.RawConn) error {
 		problem = errors.Join(
 			unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
 			unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}), // no TIME_WAIT: the ports are used again
-			unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF, 8*window),
+			unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF, buffer),
 			unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG, segment),
-			unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_WINDOW_CLAMP, window),
 			unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno"), // the one that any user may choose
 		)
 	})
