@@ -103,18 +103,19 @@ func BenchmarkFullDaemon(b *testing.B) {
 		gateway := box.connect()
 		pushDocument(b, gateway, document)
 		b.ReportMetric(box.memory("VmHWM"), "push-peak-RSS-MiB")
+		errorRatio := func() float64 { // changes with each poll
+			return must(call[view.OpticList](box, "show/optics", agent.Order{Ports: []string{"Ethernet0"}}))(b).Optics[0].PreFECBER.Value
+		}
 		for step := range longSteps + seconds {
 			if step < longSteps {
 				counters.Now = counters.Now.Add(9 * time.Second)
 			} else if step == longSteps {
 				check(b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", box.process.Process.Pid), []byte("5"), 0)) // resets VmHWM
 			}
+			before, next := errorRatio(), counters.Now.Add(time.Second)
+			check(b, os.Chtimes(clock, next, next))
 			counters.Shake()
-			check(b, os.Chtimes(clock, counters.Now, counters.Now))
-			for range 100 { // a poll that was swept before the clock moved brings no further snapshot
-				if must(call[view.OpticList](box, "show/optics", agent.Order{Ports: []string{"Ethernet0"}}))(b).At.Equal(counters.Now) {
-					break
-				}
+			for tries := 0; errorRatio() == before && tries < 100; tries++ { // a lost poll shows in the count of frames
 				time.Sleep(20 * time.Millisecond)
 			}
 			if step%15 == 0 {
@@ -123,16 +124,16 @@ func BenchmarkFullDaemon(b *testing.B) {
 				check(b, response.Body.Close())
 			}
 			if step%30 == 5 {
-				before := len(gateway.Notifications(serial, "state"))
+				states := len(gateway.Notifications(serial, "state"))
 				must(gateway.Command(b.Context(), serial, "request", map[string]any{"message": "state"}))(b)
-				must(gateway.WaitNotification(b.Context(), serial, "state", before))(b)
+				must(gateway.WaitNotification(b.Context(), serial, "state", states))(b)
 				must(call[json.RawMessage](box, "diagnose", agent.Order{}))(b)
 			}
 		}
 		reportMemory(b, "peak-RSS-MiB", box.memory("VmHWM"), 64)
 		recording := must(call[agent.Recording](box, "debug/recording", agent.Order{Ports: []string{"Ethernet0"}}))(b)
 		if times := recording.Ports[0].Times; len(times) < 130 || counters.Now.Sub(times[0]) < 14*time.Minute {
-			b.Fatalf("the recorder holds only %d frames", len(times))
+			b.Fatalf("the recorder holds only %d frames, at %.1f MiB", len(times), box.memory("VmHWM"))
 		}
 	}
 }
