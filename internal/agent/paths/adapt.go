@@ -15,7 +15,7 @@ import (
 )
 
 // How old a queue's depth, and a rate, may be and still describe the link now.
-const freshQueue, freshRate = time.Second, 3 * time.Second
+const freshQueue, freshRate = 400 * time.Millisecond, 3 * time.Second
 
 // adapt runs one step of the control loop.
 func (m *Manager) adapt(ctx context.Context) {

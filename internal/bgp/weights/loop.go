@@ -30,6 +30,8 @@ const (
 	hysteresis = 0.6
 	// A queue must have stood this long, and over the whole time in which the rate was measured.
 	standing = 750 * time.Millisecond
+	// In a longer gap between two readings, a queue could have emptied and filled again.
+	longestGap = 500 * time.Millisecond
 	// The measurement during which a link was cut is a mixture, and would call for too high a level.
 	// So the one before it must have been short of the link's level already.
 	short = 0.9
@@ -181,8 +183,10 @@ func (l *Loop) observe(now time.Time, r Reading, best float64) {
 	}
 	if !r.HasQueue || (r.QueueBytes < l.tuning.QueueBytes && r.Latency < l.tuning.Latency) {
 		s.queuedSince = time.Time{}
-	} else if s.lastQueued = now; s.queuedSince.IsZero() {
-		s.queuedSince = now
+	} else if s.queuedSince.IsZero() || now.Sub(s.lastQueued) > longestGap {
+		s.queuedSince, s.lastQueued = now, now
+	} else {
+		s.lastQueued = now
 	}
 }
 

@@ -105,6 +105,20 @@ func TestACutLinkGetsItsLevelInOneChange(t *testing.T) {
 	}
 }
 
+func TestAQueueSeenOnlyNowAndThenIsNotStanding(t *testing.T) {
+	loop, now := NewLoop(DefaultTuning()), time.Unix(1e9, 0)
+	for range 30 {
+		from := now
+		now = now.Add(time.Second)
+		if moves := loop.Step(now, []Reading{
+			{Lane: lane(0), HasQueue: true, QueueBytes: 1e6, Utilisation: 0.3, MeasuredFrom: from},
+			{Lane: lane(1), HasQueue: true, QueueBytes: 1e6, Utilisation: 1, MeasuredFrom: from},
+		}); moves != nil {
+			t.Fatal(moves)
+		}
+	}
+}
+
 func TestASmallLossIsWithinTheHysteresis(t *testing.T) {
 	f := newFluid()
 	f.capacity[0] = 0.65
