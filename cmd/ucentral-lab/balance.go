@@ -22,7 +22,9 @@ const balanceCommand = "run-balance"
 func (c *cli) bench() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "bench", Short: "Measure the agents on a fabric of its own", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return control.Usagef("bench needs a benchmark; see bench --help") },
+		RunE: func(*cobra.Command, []string) error {
+			return control.Usagef("bench needs a benchmark; see bench --help")
+		},
 	}
 	cmd.AddCommand(c.balance(), &cobra.Command{
 		Use: balanceCommand, Hidden: true, Args: cobra.ExactArgs(1), RunE: c.withLab(measureBalance),

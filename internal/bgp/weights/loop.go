@@ -183,11 +183,12 @@ func (l *Loop) observe(now time.Time, r Reading, best float64) {
 	}
 	if !r.HasQueue || (r.QueueBytes < l.tuning.QueueBytes && r.Latency < l.tuning.Latency) {
 		s.queuedSince = time.Time{}
-	} else if s.queuedSince.IsZero() || now.Sub(s.lastQueued) > longestGap {
-		s.queuedSince, s.lastQueued = now, now
-	} else {
-		s.lastQueued = now
+		return
 	}
+	if s.queuedSince.IsZero() || now.Sub(s.lastQueued) > longestGap {
+		s.queuedSince = now
+	}
+	s.lastQueued = now
 }
 
 func (l *Loop) judge(now time.Time, r Reading, s *laneState, best float64) (level int, reason string) {

@@ -33,7 +33,7 @@ func (f *Flaps) Count(now time.Time, port string, dropped int) {
 	}
 	// The first count is history, and one that fell is a restart of bgp.
 	if before, known := f.counts[port]; known && dropped > before {
-		times := append(f.times[port], slices.Repeat([]time.Time{now}, min(dropped-before, maxFlaps))...)
+		times := slices.Concat(f.times[port], slices.Repeat([]time.Time{now}, min(dropped-before, maxFlaps)))
 		f.times[port] = times[max(len(times)-maxFlaps, 0):]
 	}
 	f.counts[port] = dropped

@@ -25,12 +25,13 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: speaker INTERFACE")
 	}
-	if err := run(context.Background(), os.Args[1]); err != nil {
+	if err := start(context.Background(), os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
+	select {}
 }
 
-func run(ctx context.Context, device string) error {
+func start(ctx context.Context, device string) error {
 	neighbour, err := discover(device)
 	if err != nil {
 		return err
@@ -40,17 +41,13 @@ func run(ctx context.Context, device string) error {
 	if err := speaker.StartBgp(ctx, &api.StartBgpRequest{Global: &api.Global{Asn: 65200, RouterId: "10.1.0.200", ListenPort: -1}}); err != nil {
 		return err
 	}
-	err = errors.Join(speaker.WatchEvent(ctx, &api.WatchEventRequest{Table: &api.WatchEventRequest_Table{
+	return errors.Join(speaker.WatchEvent(ctx, &api.WatchEventRequest{Table: &api.WatchEventRequest_Table{
 		Filters: []*api.WatchEventRequest_Table_Filter{{Type: api.WatchEventRequest_Table_Filter_ADJIN}},
 	}}, printRoutes), speaker.AddPeer(ctx, &api.AddPeerRequest{Peer: &api.Peer{
 		Conf:     &api.PeerConf{NeighborAddress: neighbour},
 		Timers:   &api.Timers{Config: &api.TimersConfig{ConnectRetry: 2, IdleHoldTimeAfterReset: 1}},
 		AfiSafis: []*api.AfiSafi{{Config: &api.AfiSafiConfig{Family: &api.Family{Afi: api.Family_AFI_IP, Safi: api.Family_SAFI_UNICAST}}}},
 	}}))
-	if err != nil {
-		return err
-	}
-	select {}
 }
 
 func printRoutes(event *api.WatchEventResponse) {
