@@ -6,10 +6,23 @@ export CGO_ENABLED := 0
 # gRPC's trace pages call methods by name, which makes the linker keep them all: a third of the binary, and of its resident size.
 export GOFLAGS += -tags=grpcnotrace
 
-.PHONY: build demo lab test lint bench bench-balance soak fuzz clean
+.PHONY: build deb image kind test-deb test-systemd test-docker demo lab test lint bench bench-balance soak fuzz clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
+
+deb:
+	packaging/deb/build $(VERSION) dist amd64 arm64
+
+image:
+	@scripts/install-packages image
+	packaging/lab/build $(VERSION)
+
+kind: image
+	kind get clusters | grep -qx ucentral || kind create cluster --name ucentral
+	kind load docker-image --name ucentral ucentral-lab:local
+	kubectl --context kind-ucentral replace --force -f packaging/lab/kubernetes.yaml
+	kubectl --context kind-ucentral wait --for=condition=Ready --timeout=5m pod/ucentral-lab
 
 demo: build
 	@scripts/install-packages lab
@@ -24,11 +37,30 @@ test:
 	@scripts/install-packages lab test
 	go test -p 1 -timeout 15m ./...
 
+test-deb: deb
+	@scripts/install-packages deb
+	lintian --fail-on error dist/*.deb
+
+# These two need root.
+test-systemd:
+	@scripts/install-packages test image systemd
+	go test -count 1 -timeout 30m -v -tags grpcnotrace,system -run '^TestSystemd' ./internal/systemtest
+
+test-docker: image
+	@scripts/install-packages lab
+	go test -count 1 -timeout 30m -v -tags grpcnotrace,system -run '^TestDocker' ./internal/systemtest
+
+SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest)
+PYTHON = packaging/sonic/*.py internal/agent/remote/*.py
+HASH := \#
+
 lint: $(LINT)
 	@scripts/install-packages lint
 	go vet ./...
-	$(LINT) run ./...
-	shellcheck .ci/run scripts/*
+	$(LINT) run --build-tags grpcnotrace,system ./...
+	shellcheck $(SCRIPTS)
+	/usr/bin/flake8 --max-line-length 140 $(PYTHON)
+	/usr/bin/mypy --strict --ignore-missing-imports --cache-dir bin/mypy $(PYTHON)
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
