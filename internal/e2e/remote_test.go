@@ -130,9 +130,10 @@ func TestScriptsAndUploads(t *testing.T) {
 		testenv.Missing(t, "root, to capture packets")
 	}
 	trace := must(s.gateway.Send(serial, "trace", params{"interface": "lo", "duration": 30, "packets": 3, "uri": uri}))(t)
-	for len(files) == 0 && t.Context().Err() == nil && !t.Failed() {
-		s.answers("ping", nil, 0, "alive")
-	}
+	s.shows("1 file", func() string {
+		s.answers("ping", nil, 0, "alive") // something to capture
+		return fmt.Sprint(len(files), " file")
+	})
 	_, _, err := must(pcapgo.NewReader(bytes.NewReader(<-files)))(t).ReadPacketData()
 	if reply := must(trace.Wait(t.Context()))(t); err != nil || reply.Status.Text != "uploaded 3 packets" {
 		t.Errorf("the trace got %+v, and its first packet %v", reply.Status, err)
