@@ -81,7 +81,8 @@ func (a *Agent) recalculate(ctx context.Context, state *store.State) (Recalculat
 		r.Refused = summarise(fresh.Problems, jsondoc.Invalid, jsondoc.Unsupported)
 		return r, nil
 	}
-	changes := configdb.Diff(configdb.Overlay(base, intent.Translation.Rules), configdb.Overlay(base, fresh.Rules))
+	rules := intent.Inputs.Drain.Apply(fresh.Rules, document.BGP)
+	changes := configdb.Diff(configdb.Overlay(base, intent.Translation.Rules), configdb.Overlay(base, rules))
 	configdb.SortChanges(changes)
 	for _, change := range changes {
 		r.Changes = append(r.Changes, change.Edit())

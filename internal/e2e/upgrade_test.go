@@ -53,6 +53,11 @@ func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	s.standIn("systemctl", "")
 	s.reportARSCapability()
 	s.start().apply(strings.Replace(example(t, "leaf-1"), `"unit"`, `"strict": true, "unit"`, 1))
+	undrained := s.rows()
+	if _, said := s.cli("drain"); s.rows().Equal(undrained) {
+		t.Fatal(said)
+	}
+	s.prints("nothing differently", "show", "recalculation")
 	s.prints("the daemon is running", "package", "migrate")
 	s.kill()
 	old := s.rows()

@@ -41,7 +41,7 @@ func Migrate(host sonic.Host, files store.Store) ([]configdb.Change, error) {
 	dropLeftovers(base, model, files, state.Revision)
 	facts := &configdb.Facts{
 		DB: base, Ports: configdb.NewPorts(base, intent.Inputs.Cages), Learned: intent.Inputs.Learned,
-		Image: configdb.Image{Model: model, Release: host.Version().Number()},
+		Image: configdb.Image{Model: model, Release: host.Version().Number(), FRR: intent.Inputs.FRR},
 	}
 	if facts.Image.HeadroomTable, err = sonic.HeadroomTable(host.HWSKUDir(base)); err != nil {
 		return nil, err
@@ -51,6 +51,7 @@ func Migrate(host sonic.Host, files store.Store) ([]configdb.Change, error) {
 	rules = slices.DeleteFunc(rules, func(rule configdb.Rule) bool {
 		return !slices.ContainsFunc(intent.Translation.Rules, func(old configdb.Rule) bool { return old.Section == rule.Section })
 	})
+	rules = intent.Inputs.Drain.Apply(rules, document.BGP) // a switch is often drained for its upgrade
 	changes := configdb.Diff(saved, configdb.Overlay(base, rules))
 	if len(changes) == 0 {
 		return nil, nil
