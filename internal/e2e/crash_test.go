@@ -130,7 +130,16 @@ func TestKillAtEveryWriteOfAnUpdateAndARollback(t *testing.T) {
 // TestSoak strikes at random: between two writes or at any moment, at the agent or at Redis, and again during the recovery.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	r, d := newCrashRig(t, image.Traditional), newDice(0)
+	models := []string{image.Traditional, image.Dynamic, image.Traditional, image.Dynamic}
+	for i, model := range models { // a switch spends most of its time waiting
+		t.Run(model, func(t *testing.T) {
+			t.Parallel()
+			soak(t, newCrashRig(t, model), newDice(i), (*kills+i)/len(models))
+		})
+	}
+}
+
+func soak(t *testing.T, r crashRig, d dice, strikes int) {
 	documents := []string{smallLeaf, smallUpdate, strings.Replace(smallLeaf, "40m", "5m", 1), strings.Replace(smallLeaf, `"ars": {}`, `"ars": {"instances": [{"name": "x", "select-ports": ["1-2"]}]}`, 1)}
 	var states []configdb.DB
 	for _, document := range documents {
@@ -138,7 +147,7 @@ func TestSoak(t *testing.T) {
 		states = append(states, r.config())
 	}
 	current, counts := len(documents)-1, map[string]int{}
-	for counts["kills"]+counts["Redis restarts"] < *kills {
+	for counts["kills"]+counts["Redis restarts"] < strikes {
 		next := (current + 1 + d.IntN(len(documents)-1)) % len(documents)
 		victim, strike := "kills", func() { _ = r.process.Process.Kill() }
 		if d.IntN(3) == 0 {
