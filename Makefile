@@ -75,7 +75,7 @@ bench-balance: build
 
 soak:
 	@scripts/install-packages lab test
-	go test -count 1 -timeout 2h -v -run '^TestSoak$$' ./internal/e2e -args -kills 1000
+	go test -count 1 -parallel 4 -timeout 2h -v -run '^TestSoak$$' ./internal/e2e -args -kills 1000
 
 fuzz:
 	scripts/fuzz

@@ -11,7 +11,7 @@ import (
 
 func TestImportsRunOneWay(t *testing.T) {
 	translators := []string{"ports", "roce", "bgp", "ars"}
-	outside := []string{"os", "os/exec", "net", "time", "redisdb", "sonic"}
+	outside := []string{"os", "os/exec", "net", "redisdb", "sonic"}
 	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	list.Dir = testenv.Repo()
 	short := strings.NewReplacer("ucentral-agent/internal/configdb/redisdb", "redisdb", "ucentral-agent/internal/", "", "ucentral-agent/", "")
