@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,14 @@ import (
 func TestImportsRunOneWay(t *testing.T) {
 	translators := []string{"ports", "roce", "bgp", "ars"}
 	outside := []string{"os", "os/exec", "net", "redisdb", "sonic"}
+	clock := regexp.MustCompile(`time\.(Now|Since|Until|Sleep|After|Tick|New)`)
+	for _, translator := range translators {
+		for _, file := range files(t, testenv.Repo("internal", translator, "*.go")) {
+			if !strings.HasSuffix(file, "_test.go") && clock.Match(testenv.ReadFile(t, file)) {
+				t.Errorf("%s reads the clock, but a translator is pure", file)
+			}
+		}
+	}
 	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	list.Dir = testenv.Repo()
 	short := strings.NewReplacer("ucentral-agent/internal/configdb/redisdb", "redisdb", "ucentral-agent/internal/", "", "ucentral-agent/", "")
