@@ -48,7 +48,7 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	facts.Ports = configdb.NewPorts(base, inputs.Cages)
 	inputs.Cages = facts.Ports.Cages
 
-	keys, hash := []string{ars.Capability, "BUFFER_MAX_PARAM_TABLE|global"}, fnv.New64a()
+	keys, hash := []string{ars.Capability, configdb.SwitchCapability, "BUFFER_MAX_PARAM_TABLE|global"}, fnv.New64a()
 	for _, port := range facts.Ports.All {
 		keys = append(keys, "PORT_TABLE|"+port.Name, "BUFFER_MAX_PARAM_TABLE|"+port.Name)
 		inputs.Lanes[port.Name] = base["PORT|"+port.Name]["lanes"]
@@ -63,6 +63,12 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	if following != nil && following.ARSCapable && following.Image == inputs.Image {
 		facts.State[ars.Capability] = configdb.Fields{"create": "true"} // the row is gone while swss restarts
 	}
+	inputs.Capabilities = configdb.Fields{}
+	if following != nil && following.Image == inputs.Image { // orchagent fills the row a few fields at a time
+		maps.Copy(inputs.Capabilities, following.Capabilities)
+	}
+	maps.Copy(inputs.Capabilities, facts.State[configdb.SwitchCapability])
+	facts.State[configdb.SwitchCapability] = inputs.Capabilities
 	if facts.Image.Model, err = a.models.Get(); err != nil {
 		return nil, inputs, err
 	}

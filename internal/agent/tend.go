@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -184,7 +185,8 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 		return nil, err
 	}
 	was := running.Inputs
-	moved := inputs.Ports != was.Ports || inputs.Image != was.Image || inputs.ARSCapable != was.ARSCapable || !ars.SameLearned(inputs.Learned, was.Learned)
+	moved := inputs.Ports != was.Ports || inputs.Image != was.Image || inputs.ARSCapable != was.ARSCapable ||
+		!maps.Equal(inputs.Capabilities, was.Capabilities) || !ars.SameLearned(inputs.Learned, was.Learned)
 	// Where rows of the agent's are gone, rows that contradict them may have come in their place.
 	displaced := slices.ContainsFunc(repairs, func(e configdb.Edit) bool { return e.Action == configdb.Create })
 	if !moved && !displaced {

@@ -13,6 +13,9 @@ type Facts struct {
 	Learned Learned
 }
 
+// SwitchCapability is the row of STATE_DB in which orchagent says what the ASIC can do.
+const SwitchCapability = "SWITCH_CAPABILITY|switch"
+
 // Image is what the installed SONiC image says about itself.
 type Image struct {
 	Model *Model

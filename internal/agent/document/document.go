@@ -19,6 +19,7 @@ import (
 	"ucentral-agent/internal/fabric/cabling"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/ports"
+	"ucentral-agent/internal/ptp"
 	"ucentral-agent/internal/roce"
 )
 
@@ -41,6 +42,7 @@ type Translation struct {
 	ARS      ars.Summary       `json:"ars"`
 	Cabling  []cabling.Cable   `json:"cabling,omitempty"`
 	Paths    bgp.Paths         `json:"paths,omitzero"`
+	PTP      *ptp.Config       `json:"ptp,omitempty"`
 
 	// Empty marks a document that asks for nothing, as the gateway sends to a new device.
 	Empty bool `json:"-"`
@@ -120,6 +122,7 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 	}, facts)
 	t.add(ARS, rules...)
 	t.addTelemetry(fabric, underlay, facts)
+	t.addPTP(fabric, facts)
 	t.add(Ports, settings.Rules()...)
 }
 
@@ -168,8 +171,8 @@ func readFabric(thirdParty jsondoc.Value) jsondoc.Value {
 	for name, member := range thirdParty.Members() {
 		member.Miscased(name, "fabric") // any other name is someone else's
 	}
-	reserved := []string{"ptp", "lags", "evpn", "hash", "trimming", "pinning"}
-	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling", "telemetry", "int"}, reserved...)...)
+	reserved := []string{"lags", "evpn", "hash", "trimming", "pinning"}
+	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling", "telemetry", "int", "ptp"}, reserved...)...)
 	if version := fabric.Get("version"); fabric.IsObject() && version.Required().Int(0, math.MaxInt64, 1) != 1 {
 		version.Expected("1")
 	}

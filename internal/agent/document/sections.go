@@ -20,6 +20,7 @@ const (
 	Log        = "log"
 	Telemetry  = "telemetry"
 	INT        = "int"
+	PTP        = "ptp"
 )
 
 // SectionOf returns the section that a document path belongs to.
@@ -39,11 +40,11 @@ func SectionOf(path string) string {
 
 // Sections returns the sections that the document has, those with rows first.
 func (t *Translation) Sections() []string {
-	present := map[string]bool{}
+	present := map[string]bool{PTP: t.PTP != nil}
 	for _, rule := range t.Rules {
 		present[rule.Section] = true
 	}
-	order := []string{Unit, NTP, Log, Ports, Interfaces, Routes, RoCE, BGP, ARS, Telemetry, INT}
+	order := []string{Unit, NTP, Log, Ports, Interfaces, Routes, RoCE, BGP, ARS, Telemetry, INT, PTP}
 	for _, problem := range t.Problems {
 		if section := SectionOf(problem.Path); section != "" && !present[section] {
 			present[section] = true

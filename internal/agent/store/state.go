@@ -29,8 +29,10 @@ type Inputs struct {
 	Cages      []int             `json:"cages"`
 	ARSCapable bool              `json:"ars-capable"`
 	Learned    configdb.Learned  `json:"learned"`
-	FRR        [3]int            `json:"frr,omitzero"`
-	Drain      bgp.Drain         `json:"drain,omitzero"`
+	// Capabilities is the ASIC's row of them.
+	Capabilities configdb.Fields `json:"capabilities,omitempty"`
+	FRR          [3]int          `json:"frr,omitzero"`
+	Drain        bgp.Drain       `json:"drain,omitzero"`
 }
 
 // State is the committed configuration.
