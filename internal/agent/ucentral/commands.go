@@ -78,7 +78,7 @@ func (s *session) refuse(cmd *command, why string) {
 	s.client.log.Info("refused a command", "method", clip(cmd.method, maxEcho), "reason", why)
 	status := Status{Error: Refused, Text: why}
 	if cmd.method == "configure" {
-		status.Rejected = []Rejection{{Parameter: "config", Reason: why}}
+		status.Rejected = []Rejection{{Reason: why}}
 	}
 	s.reply(cmd, status, nil)
 }

@@ -107,10 +107,10 @@ func TestVerdictsReachTheController(t *testing.T) {
 	for given, want := range map[int]int{Applied: 0, AppliedInPart: 1, Refused: 2, 7: 2} {
 		r := newRig(t)
 		r.device.onConfigure = func(context.Context, []byte) Status {
-			return Status{given, "verdict", []Rejection{{"/unit", "why"}, {func() {}, "odd"}}}
+			return Status{given, "verdict", []Rejection{{"/unit", "why"}, {func() {}, "odd"}, {"", "rolled back"}}}
 		}
 		reply := must(r.connect().Push(r.ctx, serial, []byte(`{"unit":{}}`)))
-		rejected := `"rejected":[{"parameter":"/unit","reason":"why"},{"parameter":"(cannot be shown)","reason":"odd"}]`
+		rejected := `"rejected":[{"parameter":"/unit","reason":"why"},{"parameter":"(cannot be shown)","reason":"odd"},{"parameter":"config","reason":"rolled back"}]`
 		if reply.Status.Error != want || !strings.Contains(string(reply.Result), rejected) || (r.Device(serial).Stored == nil) != (want == 2) {
 			t.Errorf("error %d became %s", given, reply.Result)
 		}

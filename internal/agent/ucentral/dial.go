@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -91,16 +92,33 @@ func IsSerial(text string) bool {
 // Inspect says what the certificate files hold, and what is wrong with them. It uses no network.
 func (c Config) Inspect() Link { return c.linkOf(c.identify()) }
 
-// Probe opens a WebSocket to the controller and closes it. It sends no connect, so it evicts no session.
+// Probe opens a WebSocket to the controller, pings and closes it. It sends no connect, so it evicts no session.
 // The link that it returns has no Problem if that worked.
 func (c Config) Probe(ctx context.Context) Link {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	id, why := c.identify()
-	if why == nil {
-		_, why = c.withDefaults().dial(ctx, id.tls)
+	if why != nil {
+		return c.linkOf(id, why)
+	}
+	c = c.withDefaults()
+	socket, why := c.dial(ctx, id.tls)
+	if why == nil && !answersPing(socket, c.StallAfter) {
+		why = problemf(ClosedAfterConnect, "the controller opened the connection but answered no ping: "+
+			"check that it lists the certificate's issuer, and has not blacklisted serial %s", id.serial)
 	}
 	return c.linkOf(id, why)
+}
+
+// answersPing makes the gateway judge the issuer and the blacklist, which it does only at the first frame (src/AP_WS_Connection.cpp).
+func answersPing(socket *websocket.Conn, patience time.Duration) bool {
+	pong, deadline := errors.New("pong"), time.Now().Add(patience)
+	socket.SetPongHandler(func(string) error { return pong })
+	if errors.Join(socket.SetReadDeadline(deadline), socket.WriteControl(websocket.PingMessage, nil, deadline)) != nil {
+		return false
+	}
+	_, _, err := socket.NextReader()
+	return err == nil || errors.Is(err, pong)
 }
 
 func (c Config) linkOf(id identity, why *problem) Link {

@@ -47,6 +47,9 @@ func statusMembers(status Status) members {
 	text := clip(status.Text, maxText)
 	rejected, room := []json.RawMessage{}, listRoom
 	for _, rejection := range status.Rejected {
+		if rejection.Parameter == nil || rejection.Parameter == "" {
+			rejection.Parameter = "config" // no one part is to blame
+		}
 		rejection.Reason = clip(rejection.Reason, maxText)
 		encoded, err := json.Marshal(rejection)
 		if err != nil || len(encoded) >= listRoom {

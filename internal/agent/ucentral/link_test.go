@@ -119,6 +119,22 @@ func TestEachProblemHasItsOwnMessage(t *testing.T) {
 	}
 }
 
+func TestProbeSeesARefusalAtTheFirstFrame(t *testing.T) {
+	r := newRig(t)
+	if link := r.config.Probe(r.ctx); link.Problem != "" || len(r.Faults()) > 0 || len(r.Serials()) > 0 {
+		t.Errorf("link %+v, faults %v, devices %v", link, r.Faults(), r.Serials())
+	}
+	r.serveHTTP(func(w http.ResponseWriter, request *http.Request) {
+		if socket, err := new(websocket.Upgrader).Upgrade(w, request, nil); err == nil {
+			_, _ = socket.NetConn().Read(make([]byte, 1))
+			_ = socket.Close()
+		}
+	})
+	if link := r.config.Probe(r.ctx); link.ProblemCode != ClosedAfterConnect {
+		t.Errorf("link %+v", link)
+	}
+}
+
 func TestCertificatesAreReadAtEachDial(t *testing.T) {
 	r := newRig(t)
 	check(os.Remove(r.config.CertFile))
