@@ -99,6 +99,9 @@ func (a *app) drainCommand() *cobra.Command {
 				if a.say("%s", r.Text); len(stranded) > 0 {
 					fmt.Fprintln(a.err, "warning: no other path leads to", configdb.Brief(stranded))
 				}
+				if r.Safe && len(ports) == 0 {
+					a.warn("note: an idle fabric looks the same, so check with `show paths` on a neighbour that it has another path")
+				}
 			})
 			return failIf(!result.Safe, err)
 		},

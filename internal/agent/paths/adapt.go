@@ -139,7 +139,8 @@ func (m *Manager) quarantine(ctx context.Context) {
 	}
 	serving := map[string]bool{}
 	for _, link := range m.links {
-		if _, held := m.intent.Quarantined[link.Port]; link.Up && !held && slices.Contains(q.Ports, link.Port) && !slices.Contains(m.intent.Drained.Ports, link.Port) {
+		_, held := m.intent.Quarantined[link.Port]
+		if link.Up && m.serving[link.Port] && !held && slices.Contains(q.Ports, link.Port) && !slices.Contains(m.intent.Drained.Ports, link.Port) {
 			serving[link.Port] = true
 		}
 	}

@@ -82,6 +82,7 @@ type Manager struct {
 	routerIDs map[string]netip.Addr
 	peerUps   int
 	balanced  map[string]bool
+	serving   map[string]bool // the links that traffic would take
 	running   frr.Running
 	schedule  schedule
 	// localChange is the latest change of this switch's own weights.

@@ -3,10 +3,12 @@ package paths
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
 
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/bgp/weights"
 	"ucentral-agent/internal/telemetry"
@@ -29,6 +31,34 @@ func TestReadBackNamesWhereWeightsAreLost(t *testing.T) {
 	} {
 		if got := fmt.Sprint(verify(c.plan, frr.Route{Bandwidths: c.bgp, Weights: c.zebra}, c.appl)); !strings.HasPrefix(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestQuarantineCountsNoUplinkToADrainedSpine(t *testing.T) {
+	ports := []string{"Ethernet0", "Ethernet4", "Ethernet8"}
+	for _, c := range []struct {
+		toRail map[string]int
+		want   bool
+	}{
+		{map[string]int{"Ethernet4": 1, "Ethernet8": 1}, true},
+		{map[string]int{"Ethernet4": 1}, false},
+		{nil, true},
+	} {
+		quarantined := false
+		m := New(Options{Quarantine: func(context.Context, string, bool, string) error { quarantined = true; return nil }})
+		m.intent.Paths.Quarantine = &weights.Quarantine{Ports: ports, Flaps: 2, Window: time.Hour, MinUplinks: 2}
+		routes := routeTable{netip.MustParsePrefix("10.10.1.0/25"): {"Vlan101": 1}, netip.MustParsePrefix("10.10.2.0/25"): c.toRail}
+		for i, port := range ports {
+			routes[netip.MustParsePrefix(fmt.Sprintf("10.1.0.%d/32", i))] = map[string]int{port: 1}
+			m.links, m.intent.Paths.Links = append(m.links, weights.Link{Port: port, Up: true}), append(m.intent.Paths.Links, bgp.Link{Port: port})
+		}
+		m.serving = routes.serving(m.intent.Paths.Links)
+		m.flaps.Group(ports)
+		m.flaps.Count(time.Now(), "Ethernet0", 0)
+		m.flaps.Count(time.Now(), "Ethernet0", 2)
+		if m.quarantine(t.Context()); quarantined != c.want {
+			t.Errorf("with the other rail behind %v, quarantined is %t", c.toRail, quarantined)
 		}
 	}
 }

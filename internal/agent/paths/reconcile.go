@@ -77,6 +77,7 @@ func (m *Manager) readLinks(ctx context.Context, summary frr.Summary, routes rou
 		return err
 	}
 	used := routes.ports()
+	m.serving = routes.serving(m.intent.Paths.Links)
 	m.links = []weights.Link{}
 	for _, link := range m.intent.Paths.Links {
 		session := summary.Sessions[link.Port]

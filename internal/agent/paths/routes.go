@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 )
@@ -70,6 +71,17 @@ func (t routeTable) ports() map[string]bool {
 		}
 	}
 	return used
+}
+
+// serving returns the links that lead to a subnet, since those to a drained neighbour still lead to its loopback.
+// Where no link leads to one, host routes count.
+func (t routeTable) serving(links []bgp.Link) map[string]bool {
+	subnets := maps.Clone(t)
+	maps.DeleteFunc(subnets, func(prefix netip.Prefix, _ map[string]int) bool { return prefix.IsSingleIP() })
+	if used := subnets.ports(); slices.ContainsFunc(links, func(l bgp.Link) bool { return used[l.Port] }) {
+		return used
+	}
+	return t.ports()
 }
 
 // Stranded returns the routes that have no way but through the given ports.
