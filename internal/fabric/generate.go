@@ -55,6 +55,7 @@ func (p *Plan) Generate(dir string, options Options) (Summary, error) {
 		return Summary{}, err
 	}
 	assigned := p.Assign(options.Pools, earlier)
+	p.noteOutsiders(ledgerPath, options.Pools, assigned)
 	summary := p.Check(options.Accept...)
 	if len(p.Problems) > 0 {
 		return summary, nil
@@ -79,6 +80,24 @@ func (p *Plan) Generate(dir string, options Options) (Summary, error) {
 		}
 	}
 	return summary, p.noteStrays(dir)
+}
+
+// noteOutsiders says where the record outweighs the pools, or a changed pool would seem to have been used.
+func (p *Plan) noteOutsiders(ledgerPath string, pools Pools, assigned Assignments) {
+	var names []string
+	for _, s := range p.Switches {
+		a := assigned[strings.ToLower(s.Name)]
+		if s.Role == Spine {
+			a.ASN = 0 // it may be another spine's
+		}
+		if !pools.hold(a) {
+			names = append(names, s.Name)
+		}
+	}
+	if len(names) > 0 {
+		p.note("%s keeps values that are not from these pools for %s; give the earlier pools, or remove their entries to renumber them",
+			ledgerPath, configdb.Brief(names))
+	}
 }
 
 func readLedger(path string) (Assignments, error) {

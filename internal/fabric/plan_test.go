@@ -73,6 +73,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"comments":        {"^leaf-2,", "# second rail\nleaf-2,"},
 		"quotes":          {`[^,\n]+`, ` "$0"`},
 		"headings":        {"^device,port,peer,peer-port,speed,length", "Device,PORT,Peer,Peer Port,Speed,Length (m)"},
+		"units in words":  {",speed,length", ",Speed (Gb/s),Cable length (meters)"},
 		"column order":    {`^([^,\n]*),(.*)$`, "$2,$1"},
 		"extra column":    {`^(.+)$`, "$1,rack"},
 		"Cisco MAC":       {`02:00:00:00:00:`, "0200.0000.00"},
@@ -207,17 +208,21 @@ func TestAssignmentsDoNotDependOnTheRowsAbove(t *testing.T) {
 
 func TestGenerateKeepsItsRecord(t *testing.T) {
 	blank, dir, options := reference(t).edit(`,65\d+,.*`, ",,,,"), t.TempDir(), DefaultOptions()
+	var p *Plan
 	generate := func(dir string) (string, error) {
-		p := blank.read()
+		p = blank.read()
 		if _, err := p.Generate(dir, options); err != nil || len(p.Problems) > 0 {
 			return fmt.Sprint(p.Problems), err
 		}
 		return string(testenv.ReadFile(t, filepath.Join(dir, "leaf-4.json"))), nil
 	}
 	first, _ := generate(dir)
+	if len(p.Notes) > 0 {
+		t.Errorf("notes %q", p.Notes)
+	}
 	options.Pools.Gateways = prefix("172.16.0.0/23")
-	if again, err := generate(dir); again != first || err != nil {
-		t.Errorf("another pool changed a document: %v\n%s", err, again)
+	if again, err := generate(dir); again != first || err != nil || !strings.Contains(fmt.Sprint(p.Notes), "not from these pools for leaf-1") {
+		t.Errorf("another pool changed a document, or went unmentioned: %v %q\n%s", err, p.Notes, again)
 	}
 	if got, _ := generate(t.TempDir()); !strings.Contains(got, "inventory.csv:6: the gateway pool 172.16.0.0/23 has no /24 left for leaf-3") {
 		t.Errorf("got %s", got)

@@ -68,6 +68,14 @@ type Assigned struct {
 	Gateway  netip.Prefix `json:"gateway,omitzero"`
 }
 
+// hold reports whether the pools could have given these values.
+func (p Pools) hold(a Assigned) bool {
+	among := func(r Range, n int64) bool { return n == 0 || (n >= r.First && n <= r.Last) }
+	inside := func(pool, prefix netip.Prefix) bool { return !prefix.IsValid() || pool.Contains(prefix.Addr()) }
+	return among(p.ASNs, int64(a.ASN)) && among(p.VLANs, int64(a.VLAN)) && inside(p.Loopbacks, a.Loopback) && inside(p.Gateways, a.Gateway) &&
+		(p.SubnetLength == 0 || !a.Gateway.IsValid() || a.Gateway.Bits() == p.SubnetLength)
+}
+
 // Assignments are by host name in lower case.
 type Assignments map[string]Assigned
 

@@ -18,7 +18,8 @@ func inventoryColumns() []column {
 func topologyColumns() []column {
 	return []column{
 		{"device", true, "switch hostname"}, {"port", true, "interface"}, {"peer", true, "peerdevice"}, {"peer-port", true, "peerinterface"},
-		{"speed", false, "speedgbps speedmbps"}, {"length", false, "cablelength lengthm cablelengthm"}, {"peer-speed", false, ""},
+		{"speed", false, "speedg speedgbs speedgbps speedmbs speedmbps"},
+		{"length", false, "lengthm lengthmeters lengthmetres cablelength cablelengthm cablelengthmeters cablelengthmetres"}, {"peer-speed", false, ""},
 	}
 }
 
