@@ -143,6 +143,12 @@ func TestLoadsTakeTheWorstFreshQueue(t *testing.T) {
 	})
 }
 
+func TestTheWorstSenderLostMost(t *testing.T) {
+	if worst := (View{Senders: []SenderView{{}, {Lost: 9}, {Lost: 1}}}).Worst(1); worst.Senders[0].Lost != 9 {
+		t.Errorf("got %+v", worst.Senders)
+	}
+}
+
 func TestLostReports(t *testing.T) {
 	const top = 1<<22 - 1
 	for name, c := range map[string]struct {

@@ -157,10 +157,11 @@ func (a *Aggregator) View() View {
 	return v
 }
 
-// Worst keeps the first rows of each table, and of the hops those with the deepest queues.
+// Worst keeps the first rows of each table: of the hops those with the deepest queues, of the senders those that lost most.
 func (v View) Worst(rows int) View {
 	depth := func(h HopView) float64 { return cmp.Or(h.QueueBytes, &Reading{}).Peak }
 	v.Hops = slices.SortedStableFunc(slices.Values(v.Hops), func(x, y HopView) int { return cmp.Compare(depth(y), depth(x)) })
+	v.Senders = slices.SortedStableFunc(slices.Values(v.Senders), func(x, y SenderView) int { return cmp.Compare(y.Lost, x.Lost) })
 	v.Senders, v.Hops, v.Paths = head(v.Senders, rows), head(v.Hops, rows), head(v.Paths, rows)
 	v.QueuePairs, v.Drops = head(v.QueuePairs, rows), head(v.Drops, rows)
 	return v
