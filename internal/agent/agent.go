@@ -50,6 +50,7 @@ type Agent struct {
 	intReceiver *inband.Aggregator // nil unless the settings ask for it
 	sessions    sessionWatch
 	cabling     cablingWatch
+	ptp         ptpWatch
 	recent      statusCache
 
 	// pen is held by whoever may write: a push, or the loop that repairs and follows.

@@ -14,6 +14,8 @@ import (
 	"ucentral-agent/internal/agent/store"
 	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/ptp"
+	"ucentral-agent/internal/ptp/linuxptp"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -24,6 +26,10 @@ type course struct {
 	changes    []configdb.Change
 	dependents []configdb.Dependent
 	plan       *configdb.Plan
+	// clock is the PTP to end with, and clockSteps the daemons that this changes. leaveClock spares hand edits to them.
+	clock      *ptp.Config
+	clockSteps []linuxptp.Step
+	leaveClock bool
 
 	// restart says that bgp must start again to read the target's mode, and notRestarted why it has not.
 	restart      bool
@@ -49,6 +55,7 @@ type heading struct {
 func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) {
 	rules := h.intent.Translation.Rules
 	c := &course{scene: s, target: configdb.Overlay(h.base, rules)}
+	c.clock, c.clockSteps = h.intent.Translation.PTP, linuxptp.Steps(a.host, h.intent.Translation.PTP)
 	configdb.Keep(c.target, h.kept)
 	c.spareHeldRoles(rules, h.kept)
 
@@ -128,6 +135,9 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 		} else if err != nil {
 			return err
 		}
+	}
+	if !strict && !c.leaveClock { // a push tries its clock only once the rows have passed
+		a.keepClock(ctx, c)
 	}
 	a.alarms.set(alarmRestart, c.notRestarted)
 	if unit := a.now().notes.BGP; unit.Owed && !c.restart {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/ptp"
 	"ucentral-agent/internal/telemetry/state"
 )
 
@@ -54,6 +56,7 @@ func (d device) Describe(ctx context.Context) (string, map[string]any) {
 			"roce": model.HasRow("PORT_QOS_MAP|Ethernet0") && live.Has("BUFFER_POOL|ingress_lossless_pool"),
 			"bgp":  model.HasRow(configdb.BGPGlobals),
 			"ars":  ars.Unavailable(facts) == "",
+			"ptp":  slices.Contains(facts.Timing.Programs, ptp.PTP4L),
 		},
 	}}
 	return firmware, capabilities

@@ -72,6 +72,10 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	if facts.Image.Model, err = a.models.Get(); err != nil {
 		return nil, inputs, err
 	}
+	if inputs.Timing, err = a.senseTiming(facts.Ports, inputs.Image); err != nil {
+		return nil, inputs, err
+	}
+	facts.Timing = new(inputs.Timing)
 	inputs.ARSCapable = ars.Unavailable(facts) == ""
 	facts.Image.HeadroomTable, err = sonic.HeadroomTable(a.host.HWSKUDir(base))
 	return facts, inputs, err

@@ -43,12 +43,15 @@ func (a *Agent) commit(next *store.State, revision store.Revision) error {
 
 func newRevision(next *store.State, who, action string, c *course) store.Revision {
 	revision := store.Revision{
-		Number: next.Revision, Time: time.Now(), Who: who, Action: action, Impact: c.plan.Impact(), Diff: []configdb.Edit{},
+		Number: next.Revision, Time: time.Now(), Who: who, Action: action, Impact: c.impact(), Diff: []configdb.Edit{},
 		UUID: next.Intent.Translation.UUID, Hash: next.Intent.Translation.Hash, Document: next.Intent.Document,
 	}
 	configdb.SortChanges(c.changes)
 	for _, change := range c.changes {
 		revision.Diff = append(revision.Diff, change.Edit())
+	}
+	for _, step := range c.clockSteps {
+		revision.Diff = append(revision.Diff, step.Edits()...)
 	}
 	return revision
 }

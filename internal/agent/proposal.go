@@ -61,7 +61,7 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 		p.refuse("", err)
 		return p, nil
 	}
-	p.course = c
+	p.course, p.problems = c, append(p.problems, a.clockProblems(ctx, c)...)
 	for _, dependent := range c.dependents {
 		p.refuse("", errors.New(dependent.String()))
 	}
@@ -107,10 +107,12 @@ type PlanView struct {
 	Stages   []StageView       `json:"stages"`
 }
 
-// StageView is one stage of a plan: changes, or the restart of a service.
+// StageView is one stage of a plan: changes to rows, or what happens to a service and its file.
 type StageView struct {
 	Impact  configdb.Impact `json:"impact"`
 	Restart string          `json:"restart,omitempty"`
+	Start   string          `json:"start,omitempty"`
+	Stop    string          `json:"stop,omitempty"`
 	Changes []configdb.Edit `json:"changes,omitempty"`
 }
 
@@ -132,7 +134,7 @@ func (a *Agent) Plan(ctx context.Context, text string) (PlanView, error) {
 			return nil
 		}
 		plan := p.course.plan
-		view.Impact, view.Writes = plan.Impact(), plan.Writes()
+		view.Impact, view.Writes = p.course.impact(), plan.Writes()
 		for _, stage := range plan.Stages {
 			shown := StageView{Impact: plan.StageImpact(stage)}
 			if stage.RestartBGP {
@@ -145,6 +147,7 @@ func (a *Agent) Plan(ctx context.Context, text string) (PlanView, error) {
 			}
 			view.Stages = append(view.Stages, shown)
 		}
+		view.Stages = append(view.Stages, p.course.clockStages()...)
 		return nil
 	})
 	return view, err

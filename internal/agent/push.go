@@ -147,6 +147,9 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 		err = a.judge(ctx, p.course, sessions)
 	}
 	if err == nil {
+		err = a.tryClock(ctx, p.course)
+	}
+	if err == nil {
 		err = a.commit(next, newRevision(next, r.who, r.action, p.course))
 	}
 	if err != nil {
@@ -168,7 +171,7 @@ func nextState(current *store.State, r request, p *proposal) *store.State {
 	if next.Intent, next.Kept, next.Unconfirmed = p.intent, p.kept, nil; r.controllerUUID != nil {
 		next.ControllerHash, next.Intent.Translation.UUID = translation.Hash, *r.controllerUUID
 	}
-	changed := translation.Hash != current.Intent.Translation.Hash || len(p.course.changes) > 0
+	changed := translation.Hash != current.Intent.Translation.Hash || len(p.course.changes)+len(p.course.clockSteps) > 0
 	if changed {
 		next.Revision++
 	}
@@ -205,8 +208,11 @@ func (a *Agent) adopt(ctx context.Context, current, next *store.State, p *propos
 
 func (a *Agent) applied(ctx context.Context, next *store.State, p *proposal) Outcome {
 	c := p.course
-	outcome := Outcome{Result: Applied, Problems: p.problems, Writes: c.plan.Writes(), Impact: c.plan.Impact(), LastWrite: c.lastWrite}
+	outcome := Outcome{Result: Applied, Problems: p.problems, Writes: c.plan.Writes(), Impact: c.impact(), LastWrite: c.lastWrite}
 	outcome.Text = fmt.Sprintf("applied as revision %d: %d rows written, %s", next.Revision, outcome.Writes, outcome.Impact)
+	if len(c.clockSteps) > 0 {
+		outcome.Text += "; PTP changed"
+	}
 	outcome.warn(c.notRestarted)
 	if next.Unconfirmed != nil {
 		outcome.ConfirmBy = next.Unconfirmed.Deadline

@@ -46,6 +46,7 @@ func (a *Agent) routes() http.Handler {
 	route(mux, "show/bgp", reads, a.showBGP)
 	route(mux, "show/ars", reads, a.showARS)
 	route(mux, "show/cabling", reads, a.showCabling)
+	route(mux, "show/ptp", reads, a.showPTP)
 	route(mux, "show/paths", reads, a.showPaths)
 	route(mux, "drain", changes, a.drain)
 	route(mux, "undrain", changes, a.undrain)

@@ -112,6 +112,8 @@ func (a *Agent) sections(ctx context.Context, k known, live configdb.DB, unreada
 		omitted, awaited := summarise(problems, jsondoc.Unsupported), summarise(problems, jsondoc.Pending)
 		section := Section{Name: name}
 		switch {
+		case name == document.PTP && translation.PTP != nil:
+			section.State, section.Reason = a.observeClock(ctx)
 		case len(rules) == 0 && omitted == "" && awaited == "":
 			continue
 		case len(rules) == 0 && omitted != "":

@@ -57,7 +57,7 @@ func (s *TelemetrySettings) check() error {
 func (a *Agent) prepareTelemetry() {
 	a.monitor = monitor.New(monitor.Options{
 		Root: string(a.host), Log: a.log, PauseUnit: a.settings.PauseUnit, ClearAfter: a.settings.AlarmClearAfter,
-		BGP: a.sessions.latest, Changes: a.recentChanges, Findings: a.findings, OnAlarm: a.sendAlarm, OnLink: a.linkChanged,
+		BGP: a.sessions.latest, PTP: a.ptp.state, Changes: a.recentChanges, Findings: a.findings, OnAlarm: a.sendAlarm, OnLink: a.linkChanged,
 	})
 	if a.settings.INT.Enabled() {
 		a.intReceiver, _ = inband.NewAggregator(a.settings.INT) // the settings have been checked
@@ -69,6 +69,7 @@ func (a *Agent) prepareTelemetry() {
 func (a *Agent) findings() []explain.Finding {
 	var found []explain.Finding
 	found = append(found, a.cabling.findings()...)
+	found = append(found, a.ptp.findings()...)
 	return found
 }
 
@@ -80,6 +81,7 @@ func (a *Agent) runTelemetry(ctx context.Context) {
 	parts.Go(func() { a.monitor.Run(ctx) })
 	parts.Go(func() { a.followSessions(ctx) })
 	parts.Go(func() { a.watchCabling(ctx) })
+	parts.Go(func() { a.watchClock(ctx) })
 	if a.settings.Metrics != "" {
 		parts.Go(func() { a.keepOpen(ctx, alarmMetrics, a.openMetrics) })
 	}

@@ -189,7 +189,8 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 		!maps.Equal(inputs.Capabilities, was.Capabilities) || !ars.SameLearned(inputs.Learned, was.Learned)
 	// Where rows of the agent's are gone, rows that contradict them may have come in their place.
 	displaced := slices.ContainsFunc(repairs, func(e configdb.Edit) bool { return e.Action == configdb.Create })
-	if !moved && !displaced {
+	retimed := timingMoved(running, inputs.Timing)
+	if !moved && !displaced && !retimed {
 		return nil, nil
 	}
 	if err := a.awaitNewPorts(ctx, facts, running); err != nil {
@@ -200,14 +201,22 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 		return nil, &blockedError{errors.New(summarise(fresh.Translation.Problems, jsondoc.Invalid, jsondoc.Unsupported))}
 	}
 	fresh.Translation.UUID = running.Translation.UUID
-	if !moved { // only the claims are renewed, so that a newer agent still changes no value
+	if moved {
+		return &fresh, nil
+	}
+	// Only the claims and the clock are renewed, so that a newer agent still changes no value.
+	renewed := *running
+	if retimed {
+		renewed.Inputs.Timing = inputs.Timing
+		renewed.Translation.TakePTP(&fresh.Translation)
+	}
+	if displaced {
 		isClaim := func(rule configdb.Rule) bool { return rule.Aside }
 		claims := slices.DeleteFunc(fresh.Translation.Rules, func(rule configdb.Rule) bool { return !isClaim(rule) })
-		fresh = *running
-		fresh.Translation.Rules = append(slices.DeleteFunc(slices.Clone(running.Translation.Rules), isClaim), claims...)
-		fresh.Owned = configdb.Take(h.base, fresh.Translation.Rules, h.leaving)
+		renewed.Translation.Rules = append(slices.DeleteFunc(slices.Clone(running.Translation.Rules), isClaim), claims...)
 	}
-	return &fresh, nil
+	renewed.Owned = configdb.Take(h.base, renewed.Translation.Rules, h.leaving)
+	return &renewed, nil
 }
 
 // awaitNewPorts returns an error while swss has yet to say what a port that a breakout has made can do.
@@ -235,6 +244,8 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 	if len(c.plan.Stages) > 0 {
 		a.doing("repairing the configuration")
 	}
+	held := time.Now().Before(a.now().notes.HoldUntil) || a.settings.Drift == driftReport
+	c.leaveClock = held && !newIntent && !a.watching.booting
 	next := *a.now().state
 	next.Intent, next.Kept = *h.intent, h.kept
 	if newIntent {

@@ -22,6 +22,8 @@ import (
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/internal/ptp"
+	"ucentral-agent/internal/ptp/linuxptp"
 	"ucentral-agent/internal/redact"
 )
 
@@ -61,11 +63,17 @@ func (a *app) bundleParts(root *cobra.Command) map[string]part {
 		"sonic_version.yml": file("etc/sonic/sonic_version.yml"),
 		"last-crash.log":    file(agent.LastCrashPath),
 		"journal.log":       program("journalctl", "--unit=ucentral", "--lines=5000", "--no-pager"),
+		"ptp.log":           program("journalctl", "--unit=ucentral-ptp4l", "--unit=ucentral-phc2sys", "--unit=ucentral-synce4l", "--lines=1000", "--no-pager"),
 		"frr.conf":          program("vtysh", "-c", "show running-config"),
 		"config_db.json":    a.forwardingTables,
 		"messages.json": func(ctx context.Context) ([]byte, error) {
 			return agent.Call[json.RawMessage](ctx, a.host(), "debug/messages", agent.Order{})
 		},
+	}
+	for _, daemon := range ptp.Daemons() {
+		if _, err := os.Stat(a.host().Path(linuxptp.FilePath(daemon))); err == nil {
+			parts[daemon+".conf"] = file(linuxptp.FilePath(daemon))
+		}
 	}
 	commands := []string{"doctor", "status", "history", "diagnose", "config get"}
 	show, _, _ := root.Find([]string{"show"})

@@ -27,8 +27,13 @@ func (a *app) planCommand() *cobra.Command {
 
 func (a *app) showPlan(plan agent.PlanView) {
 	for i, stage := range plan.Stages {
-		if a.say("stage %d: %s", i+1, stage.Impact); stage.Restart != "" {
+		switch a.say("stage %d: %s", i+1, stage.Impact); {
+		case stage.Restart != "":
 			a.say("  restart %s", stage.Restart)
+		case stage.Start != "":
+			a.say("  start %s", stage.Start)
+		case stage.Stop != "":
+			a.say("  stop %s", stage.Stop)
 		}
 		a.edits(stage.Changes)
 	}

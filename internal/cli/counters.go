@@ -135,3 +135,16 @@ func (a *app) showLossless(list views.LosslessList) {
 		a.say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
 	}
 }
+
+// showCNPs leaves out the ports that have sent none.
+func (a *app) showCNPs(ports []views.PortCNP) {
+	var rows [][]any
+	for _, p := range ports {
+		if p.Packets > 0 || (p.Dropped != nil && *p.Dropped > 0) {
+			rows = append(rows, []any{p.Port, p.Queue, p.Packets, scaled(p.Rate), optional(p.Dropped)})
+		}
+	}
+	if a.paragraph("PORT CNP-QUEUE CNPS-SENT CNPS/S CNP-DROPS", rows); len(rows) < len(ports) {
+		a.say("\n%d of %d ports have sent no congestion notification.", len(ports)-len(rows), len(ports))
+	}
+}

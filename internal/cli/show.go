@@ -22,6 +22,7 @@ func (a *app) showCommand() *cobra.Command {
 		view(a, "roce", "Lossless settings, the buffer budget, and pauses, marks and drops", "show/roce", a.showRoCE),
 		view(a, "bgp", "Underlay sessions", "show/bgp", a.showBGP),
 		view(a, "ars", "Adaptive routing instances", "show/ars", a.showARS),
+		view(a, "ptp", "The clock: its grandmaster, offset and ports, and which ports have hardware time stamps", "show/ptp", a.showPTP),
 		a.recalculationCommand(),
 		a.cablingCommand(),
 		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", a.showPaths),
@@ -50,6 +51,7 @@ func (a *app) showRoCE(v agent.RoCEView) {
 		a.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
 	}
 	a.showLossless(v.Live)
+	a.showCNPs(v.Live.CNPs)
 }
 
 func (a *app) showBGP(v agent.BGPView) {

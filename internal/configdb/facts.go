@@ -11,6 +11,8 @@ type Facts struct {
 	State DB
 	// Learned is what the running network has shown.
 	Learned Learned
+	// Timing is nil where there is no running switch to ask.
+	Timing *Timing
 }
 
 // SwitchCapability is the row of STATE_DB in which orchagent says what the ASIC can do.
@@ -33,4 +35,27 @@ type Learned struct {
 	Routes map[string][]string `json:"routes,omitempty"`
 	// Neighbours gives the AS number heard on each port.
 	Neighbours map[string]uint32 `json:"neighbours,omitempty"`
+}
+
+// Timing is what the switch has for keeping time.
+type Timing struct {
+	// Programs are those that are installed, of the ones that PTP and SyncE need.
+	Programs []string `json:"programs,omitempty"`
+	// Ports has each port whose Linux device has been seen. They are asked only where ptp4l is installed.
+	Ports map[string]PortTiming `json:"ports,omitempty"`
+}
+
+// PortTiming is what a port's driver says that it can do.
+type PortTiming struct {
+	Software bool `json:"software,omitempty"`
+	// PHC names the hardware clock that stamps the port's packets, such as ptp0, or is "".
+	PHC string `json:"phc,omitempty"`
+	// DPLL is the oscillator that the port's recovered frequency can drive, if any.
+	DPLL DPLL `json:"dpll,omitzero"`
+}
+
+// DPLL identifies a device of Linux's DPLL subsystem.
+type DPLL struct {
+	Module  string `json:"module"`
+	ClockID uint64 `json:"clock-id,string"`
 }

@@ -78,6 +78,7 @@ func Examine(ctx context.Context, host sonic.Host) Report {
 	run("buffer-model", withConfig(v.checkBuffers))
 	run("frr-mode", withConfig(v.checkFRR))
 	run("clock", v.checkClock)
+	run("ptp", needs(v.status != nil, "the daemon")(v.checkPTP))
 	run("certificate", withServer(v.checkCertificate))
 	run("vrf", withServer(v.checkVRF))
 	run("controller", withServer(v.checkController))

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/agent/document"
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/bgp/frr"
@@ -117,4 +119,17 @@ func (v *visit) checkFRR(ctx context.Context) Check {
 	default:
 		return ok("%s: the first bgp section restarts bgp once, in frrcfgd mode", mode)
 	}
+}
+
+func (v *visit) checkPTP(context.Context) Check {
+	for _, section := range v.status.Sections {
+		switch {
+		case section.Name != document.PTP:
+		case section.State == agent.Confirmed:
+			return ok("%s", section.Reason)
+		default: // a failed section has failed the daemon's check already
+			return warning(section.State+": "+section.Reason, "see ucentral-agent show ptp, and journalctl -u ucentral-ptp4l")
+		}
+	}
+	return ok("the running document asks for none")
 }

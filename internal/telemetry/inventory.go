@@ -48,6 +48,16 @@ func (p *Port) Queue(index int) *Queue {
 	return nil
 }
 
+// CNPQueue returns the queue by which congestion notifications leave the port, or nil.
+func (p *Port) CNPQueue() *Queue {
+	for i := range p.Queues {
+		if p.Queues[i].CNP {
+			return &p.Queues[i]
+		}
+	}
+	return nil
+}
+
 // PriorityGroup returns the priority group with this index, or nil.
 func (p *Port) PriorityGroup(index int) *PriorityGroup {
 	for i := range p.PriorityGroups {
@@ -64,6 +74,7 @@ type Queue struct {
 	Index int
 	Type  string // unicast, multicast, all or voq; empty when SONiC does not say
 	ECN   *ECN   // nil when no marking is configured
+	CNP   bool   // DSCP 48 leads here, and neither RoCE data nor unmarked traffic does
 }
 
 // ECN is the range of queue depth, in bytes, over which green packets are marked.

@@ -34,6 +34,7 @@ type Snapshot struct {
 	Services  []Service
 	Routing   Routing
 	BGP       []BGPSession
+	PTP       *PTP // nil unless the document runs a clock
 	Host      Host
 }
 

@@ -33,6 +33,7 @@ type Inputs struct {
 	Capabilities configdb.Fields `json:"capabilities,omitempty"`
 	FRR          [3]int          `json:"frr,omitzero"`
 	Drain        bgp.Drain       `json:"drain,omitzero"`
+	Timing       configdb.Timing `json:"timing,omitzero"`
 }
 
 // State is the committed configuration.

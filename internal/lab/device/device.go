@@ -44,6 +44,7 @@ type Device struct {
 	options Options
 	stop    func()
 	agent   supervisor
+	ptp     supervisor
 
 	lifeCycle sync.Mutex // one restart, reload or save at a time
 	redis     *process.Process
@@ -69,6 +70,11 @@ func InstallCommands(root string, relay []string, names ...string) error {
 
 // Boot starts the switch from its saved configuration, as if that had happened an hour ago. It runs until Close.
 func Boot(options Options) (*Device, error) {
+	if options.Hardware != nil { // only then are the ports Linux devices, in a network of the switch's own
+		if err := installPTP(options.Root); err != nil {
+			return nil, err
+		}
+	}
 	standIn, err := standin.New(standin.Options{
 		Root: options.Root, ARS: options.Spec.Flavour != image.Stock, Linux: options.Linux, FRR: options.FRR, Log: options.Log,
 	})
@@ -77,7 +83,8 @@ func Boot(options Options) (*Device, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	d := &Device{StandIn: standIn, options: options, agent: supervisor{root: options.Root, program: options.Agent}, flapping: map[string]func(){}}
+	d := &Device{StandIn: standIn, options: options, ptp: newPTPUnit(options.Root), flapping: map[string]func(){}}
+	d.agent = supervisor{log: process.LogFile(options.Root, "ucentral-agent"), program: options.Agent, args: []string{"--root", options.Root, "run"}}
 	d.stop = func() {
 		cancel()
 		running.Wait()
@@ -118,6 +125,7 @@ func Boot(options Options) (*Device, error) {
 func (d *Device) Close() {
 	d.agent.stop((*process.Process).Kill)
 	d.stop()
+	d.ptp.stop((*process.Process).Kill)
 	d.options.FRR.Stop()
 	if d.redis != nil {
 		d.redis.Kill()

@@ -44,6 +44,7 @@ func Incidents() []Incident {
 			run: func(d *Device, ctx context.Context, _ []string) error { return d.restartBGP(ctx) }},
 		{Name: "agent-kill", Effect: "kill the agent; it is started again", unordered: true,
 			run: func(d *Device, _ context.Context, _ []string) error { return d.agent.kill() }},
+		{Name: "ptp-kill", Effect: "kill ptp4l; it is started again", unordered: true, run: (*Device).killPTP},
 		{Name: "agent-stop", Effect: "stop the agent", unordered: true, run: (*Device).stopAgent},
 		{Name: "agent-start", Effect: "start it again", unordered: true,
 			run: func(d *Device, _ context.Context, _ []string) error { return d.agent.start() }},
@@ -232,6 +233,7 @@ func bootFlag(kind string) func(*Device, context.Context, []string) error {
 
 func (d *Device) reboot(ctx context.Context, _ []string) error {
 	agentEnabled := d.agent.stop((*process.Process).Kill)
+	d.ptp.stop((*process.Process).Kill)
 	if err := d.stopContainers(ctx); err != nil {
 		return err
 	}

@@ -12,9 +12,10 @@ const restartDelay = 200 * time.Millisecond
 
 var errNoAgent = errors.New("the switch runs no agent")
 
-// supervisor keeps the agent running, as Restart=always would.
+// supervisor keeps a daemon running, as Restart=always would.
 type supervisor struct {
-	root, program string
+	log, program string
+	args         []string
 
 	mu      sync.Mutex
 	current *process.Process // nil while stopped
@@ -33,16 +34,16 @@ func (s *supervisor) start() error {
 }
 
 func (s *supervisor) launch() error {
-	agent, err := process.Start(process.LogFile(s.root, "ucentral-agent"), s.program, "--root", s.root, "run")
-	if s.current = agent; err != nil {
+	daemon, err := process.Start(s.log, s.program, s.args...)
+	if s.current = daemon; err != nil {
 		return err
 	}
 	go func() {
-		<-agent.Done()
+		<-daemon.Done()
 		time.Sleep(restartDelay)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.current == agent {
+		if s.current == daemon {
 			// A failure shows as the state "stopped".
 			_ = s.launch()
 		}
@@ -50,19 +51,19 @@ func (s *supervisor) launch() error {
 	return nil
 }
 
-// stop ends the agent for good, and reports whether it was wanted running.
+// stop ends the daemon for good, and reports whether it was wanted running.
 func (s *supervisor) stop(end func(*process.Process)) bool {
 	s.mu.Lock()
-	agent := s.current
+	daemon := s.current
 	s.current = nil
 	s.mu.Unlock()
-	if agent != nil {
-		end(agent)
+	if daemon != nil {
+		end(daemon)
 	}
-	return agent != nil
+	return daemon != nil
 }
 
-// kill ends the agent, which is then started again.
+// kill ends the daemon, which is then started again.
 func (s *supervisor) kill() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -71,6 +72,16 @@ func (s *supervisor) kill() error {
 	}
 	s.current.Kill()
 	return nil
+}
+
+// pid is 0 while the daemon is stopped.
+func (s *supervisor) pid() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == nil {
+		return 0
+	}
+	return s.current.PID()
 }
 
 func (s *supervisor) state() string {

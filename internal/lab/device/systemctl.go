@@ -69,9 +69,12 @@ func splitFlags(args []string) (words, flags []string) {
 }
 
 func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
+	words, flags := splitFlags(args)
+	if len(words) == 2 && strings.TrimSuffix(words[1], ".service") == ptpUnit {
+		return d.controlPTP(words[0], flags)
+	}
 	d.lifeCycle.Lock()
 	defer d.lifeCycle.Unlock()
-	words, flags := splitFlags(args)
 	switch strings.TrimSuffix(strings.Join(words, " "), ".service") {
 	case "restart bgp":
 		return "", d.restartBGP(ctx)
@@ -97,7 +100,7 @@ func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
 		}
 		return "", d.StartSwss(ctx)
 	}
-	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss")
+	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss, start|stop|is-active|show %s", ptpUnit)
 }
 
 func (u bgpUnit) show(flags []string) string {

@@ -28,6 +28,7 @@ func troubles() []Incident {
 	return []Incident{
 		{Name: "pfc-storm", Args: "PORT [end]", Effect: "have the neighbour pause priority 3 without end", run: trouble(hardware.Storm)},
 		{Name: "incast", Args: "PORT [end]", Effect: "have four ports send to this one at once", run: trouble(hardware.Incast)},
+		{Name: "cnp-loss", Args: "PORT [end]", Effect: "have the port mark ECN while no NIC sends congestion notifications", run: trouble(hardware.CNPLoss)},
 		{Name: "link-flap", Args: "PORT [end]", Effect: "pull and plug the cable, over and over", run: (*Device).flap},
 		{Name: "optic-dying", Args: "PORT [end]", Effect: "fade a lane's light, and raise the bit error ratio", run: trouble(hardware.DyingOptic)},
 		{Name: "fan-failure", Args: "FAN [end]", Effect: "stop one of fan1 to fan4", run: trouble(hardware.FanFailure)},

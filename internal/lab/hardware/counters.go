@@ -11,11 +11,12 @@ type cell struct{ group, id, field string }
 
 const (
 	portStat, queueStat, ingressStat = "SAI_PORT_STAT_", "SAI_QUEUE_STAT_", "SAI_INGRESS_PRIORITY_GROUP_STAT_"
-	// Linux's traffic counts in queue 0, and the simulated RoCE traffic in priority 3.
-	linuxIndex, roceIndex = "0", "3"
-	priorities            = 8
-	rocePacket            = 4174            // bytes on the wire, with an MTU of 4096
-	pauseBytes            = 65535 * 512 / 8 // what the longest pause holds back
+	// Linux's traffic counts in queue 0, the simulated RoCE traffic in priority 3, and its notifications in queue 6.
+	linuxIndex, roceIndex, cnpIndex = "0", "3", "6"
+	cnpPacket                       = 78
+	priorities                      = 8
+	rocePacket                      = 4174            // bytes on the wire, with an MTU of 4096
+	pauseBytes                      = 65535 * 512 / 8 // what the longest pause holds back
 	// simulated is no group of syncd's: its cells hold the totals that are added to Linux's.
 	simulated = "simulated"
 )
@@ -43,6 +44,10 @@ func (s *syncd) advance(l layout, wires map[string]wire, causes causes, now time
 			var roce activity
 			if index == roceIndex {
 				roce = a
+				roce.notifications = 0
+			}
+			if index == cnpIndex {
+				roce.notifications = a.notifications
 			}
 			queue := l.queues[p.name+":"+index]
 			step.countPriority(p, index, roce, queue, l.priorityGroups[p.name+":"+index])
@@ -105,8 +110,8 @@ func (c counting) countPriority(p port, index string, a activity, queue, ingress
 		c.grow(cell{watchdogGroup, queue, "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED"}, 0)
 		c.grow(cell{watchdogGroup, queue, "PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED"}, 0)
 	}
-	c.grow(cell{queueGroup, queue, queueStat + "BYTES"}, a.tx*p.rate)
-	c.grow(cell{queueGroup, queue, queueStat + "PACKETS"}, packets)
+	c.grow(cell{queueGroup, queue, queueStat + "BYTES"}, a.tx*p.rate+a.notifications*cnpPacket)
+	c.grow(cell{queueGroup, queue, queueStat + "PACKETS"}, packets+a.notifications)
 	c.grow(cell{queueGroup, queue, queueStat + "DROPPED_BYTES"}, a.dropped*p.rate)
 	c.grow(cell{queueGroup, queue, queueStat + "DROPPED_PACKETS"}, a.dropped*p.rate/rocePacket)
 	c.grow(cell{ecnGroup, queue, queueStat + "WRED_ECN_MARKED_PACKETS"}, a.marked*packets)

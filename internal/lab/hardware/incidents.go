@@ -15,6 +15,7 @@ const (
 	Storm Kind = iota
 	Incast
 	DyingOptic
+	CNPLoss
 	FanFailure
 )
 
@@ -75,6 +76,7 @@ type activity struct {
 	marked        float64 // share of the packets sent
 	dropped       float64 // share of the line rate that the watchdog drops
 	depth         float64 // bytes in the egress queue
+	notifications float64 // congestion notifications sent a second
 	bitErrorRatio float64
 }
 
@@ -108,7 +110,25 @@ func (c causes) activities(ports []port, now time.Time) map[string]*activity {
 			for _, other := range others {
 				all[other.name].rx, all[other.name].pausing = 1/float64(len(others)), 0.6
 			}
+		case c.has(CNPLoss, p.name):
+			a.tx, a.marked, a.depth = 0.9, 0.05, 2e5
 		}
 	}
+	if !slices.ContainsFunc(ports, func(p port) bool { return c.has(CNPLoss, p.name) }) {
+		notify(ports, all)
+	}
 	return all
+}
+
+// notify answers each port's marks. The notifications leave by the other ports, where the senders are.
+func notify(ports []port, all map[string]*activity) {
+	const marksPerNotification = 8 // a NIC coalesces them
+	for _, marker := range ports {
+		marks := all[marker.name].marked * all[marker.name].tx * marker.rate / rocePacket
+		for _, other := range ports {
+			if other.name != marker.name {
+				all[other.name].notifications += marks / marksPerNotification / float64(len(ports)-1)
+			}
+		}
+	}
 }

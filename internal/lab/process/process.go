@@ -57,6 +57,9 @@ func Start(log, program string, args ...string) (*Process, error) {
 	return p, nil
 }
 
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Done closes when the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

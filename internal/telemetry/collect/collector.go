@@ -35,6 +35,7 @@ type Options struct {
 	Root      string
 	PauseUnit PauseUnit
 	BGP       func() []telemetry.BGPSession
+	PTP       func() *telemetry.PTP
 	OnLink    func(telemetry.LinkEvent)
 }
 
@@ -110,6 +111,9 @@ func (c *Collector) Poll(ctx context.Context, now time.Time) *telemetry.Snapshot
 		c.readHost()
 		if c.options.BGP != nil {
 			c.working.BGP = c.options.BGP()
+		}
+		if c.options.PTP != nil {
+			c.working.PTP = c.options.PTP()
 		}
 		changed = true
 	}

@@ -73,6 +73,9 @@ func (c *Collector) readInventory(ctx context.Context, _ time.Time) error {
 	if err := c.readECN(ctx, inventory, config["QUEUE|"], config["WRED_PROFILE|"]); err != nil {
 		return err
 	}
+	if err := c.readCNPQueues(ctx, inventory, objects.portNames); err != nil {
+		return err
+	}
 	device, err := readRows(ctx, c.reader, redisdb.Config, "DEVICE_METADATA|", []string{"localhost"}, "hostname")
 	if err != nil {
 		return err

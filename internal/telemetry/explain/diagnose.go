@@ -160,7 +160,7 @@ func (e *Engine) unseen() []string {
 	}
 	ports := &s.Tables[telemetry.GroupPort]
 	note(ports.Clock == telemetry.ClockTimer && !ports.Empty(), "whether counters are idle or frozen: none moves, and syncd gives no time stamp")
-	var unlit, unheard, uncorrected []string
+	var unlit, unheard, uncorrected, uncounted []string
 	lossless := false
 	for i := range s.Ports {
 		port := &s.Ports[i]
@@ -171,6 +171,9 @@ func (e *Engine) unseen() []string {
 		if optic := s.Optics[port.Name]; optic == nil || len(optic.Lanes) == 0 {
 			unlit = append(unlit, port.Name)
 		}
+		if queue := port.CNPQueue(); port.Lossless != 0 && (queue == nil || !counted(s, queue)) {
+			uncounted = append(uncounted, port.Name)
+		}
 		if _, ok := s.Neighbors[port.Name]; !ok {
 			unheard = append(unheard, port.Name)
 		}
@@ -179,6 +182,7 @@ func (e *Engine) unseen() []string {
 		}
 	}
 	note(!lossless, "PFC trouble and lossless drops: no port has a lossless priority")
+	note(len(uncounted) > 0, "whether marks draw CNPs: DSCP 48 has no counted queue of its own on %s", listed(uncounted))
 	note(len(unlit) > 0, "optical levels on %s", listed(unlit))
 	note(len(uncorrected) > 0, "bit error ratios on %s", listed(uncorrected))
 	note(len(unheard) > 0, "LLDP neighbours on %s", listed(unheard))

@@ -54,6 +54,7 @@ func (x *examination) run() {
 	}
 	x.checkPauses(priorities)
 	x.checkLosslessDrops()
+	x.checkCNPs()
 	x.checkMicrobursts()
 	x.checkBalance()
 	x.checkChassis()

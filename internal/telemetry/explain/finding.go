@@ -17,6 +17,7 @@ const (
 	PFCStorm       Code = "pfc-storm"
 	LosslessDrops  Code = "lossless-drops"
 	PFCBeforeECN   Code = "pfc-before-ecn"
+	CNPsMissing    Code = "cnps-missing"
 	Incast         Code = "incast"
 	Backpressure   Code = "backpressure"
 	Microbursts    Code = "microbursts"
@@ -49,6 +50,8 @@ func (c Code) suspicion() int {
 		return 80
 	case LinkErrors:
 		return 75
+	case CNPsMissing:
+		return 72
 	case PFCBeforeECN:
 		return 70
 	case Incast:

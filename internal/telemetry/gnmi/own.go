@@ -12,7 +12,7 @@ import (
 const ownRoot = "ucentral"
 
 func ownSections() []*section {
-	return slices.Concat(losslessSections(), routingSections(), healthSections())
+	return slices.Concat(losslessSections(), routingSections(), clockSections(), healthSections())
 }
 
 func losslessSections() []*section {
@@ -52,7 +52,16 @@ func losslessSections() []*section {
 		"watchdog/storms-restored": stat(telemetry.WatchdogRestored),
 	})
 	watchdog.sampled = false // a storm is an event
+	cnpQueues := portsWhere(func(_ *snapshot, p *telemetry.Port) bool { return p.CNPQueue() != nil })
+	ofCNP := func(which telemetry.Stat) reader {
+		return func(s *snapshot, r *row) value { return counter(s.Value(r.port.CNPQueue().Object, which)) }
+	}
 	return []*section{
+		counters(telemetry.GroupQueue, port+"/cnp/state", cnpQueues, leaves{
+			"queue":        func(_ *snapshot, r *row) value { return small(r.port.CNPQueue().Index) },
+			"out-pkts":     ofCNP(telemetry.QueuePackets),
+			"dropped-pkts": ofCNP(telemetry.QueueDroppedPackets),
+		}),
 		counters(telemetry.GroupPort, port+"/state", ports, leaves{
 			"fec-symbol-errors":  stat(telemetry.FECSymbolErrors),
 			"fec-corrected-bits": stat(telemetry.FECCorrectedBits),
@@ -126,6 +135,39 @@ func routingSections() []*section {
 			"peer-as":           peerAS,
 			"established":       func(s *snapshot, r *row) value { return boolean(s.BGP[r.outer].Established) },
 			"prefixes-received": func(s *snapshot, r *row) value { return whole(s.BGP[r.outer].Prefixes) },
+		}),
+	}
+}
+
+func clockSections() []*section {
+	clock := func(s *snapshot) iter.Seq[row] {
+		return func(yield func(row) bool) { _ = s.PTP != nil && yield(row{}) }
+	}
+	ports := named(func(s *snapshot) []telemetry.PTPPort {
+		if s.PTP == nil {
+			return nil
+		}
+		return s.PTP.Ports
+	}, func(p *telemetry.PTPPort) string { return p.Name })
+	return []*section{
+		state(ownRoot+"/ptp/state", clock, leaves{
+			"up":                  func(s *snapshot, _ *row) value { return boolean(s.PTP.Problem == "") },
+			"role":                func(s *snapshot, _ *row) value { return text(s.PTP.Role) },
+			"profile":             func(s *snapshot, _ *row) value { return text(s.PTP.Profile) },
+			"domain":              func(s *snapshot, _ *row) value { return small(s.PTP.Domain) },
+			"timestamping":        func(s *snapshot, _ *row) value { return text(s.PTP.Timestamping) },
+			"clock-identity":      func(s *snapshot, _ *row) value { return text(s.PTP.Identity) },
+			"grandmaster":         func(s *snapshot, _ *row) value { return text(s.PTP.Grandmaster) },
+			"grandmaster-changes": func(s *snapshot, _ *row) value { return counter(s.PTP.Changes, true) },
+			"steps-removed":       func(s *snapshot, _ *row) value { return whole(s.PTP.Steps) },
+			"locked":              func(s *snapshot, _ *row) value { return when(s.PTP.Problem == "", boolean(s.PTP.Locked)) },
+		}),
+		measurements(ownRoot+"/ptp/state", clock, leaves{
+			"offset-ns":     func(s *snapshot, _ *row) value { return decimal(s.PTP.Offset, 1) },
+			"path-delay-ns": func(s *snapshot, _ *row) value { return decimal(s.PTP.PathDelay, 1) },
+		}),
+		state(ownRoot+"/ptp/ports/port[name=$1]/state", ports, leaves{
+			"port-state": func(s *snapshot, r *row) value { return text(s.PTP.Ports[r.outer].State) },
 		}),
 	}
 }

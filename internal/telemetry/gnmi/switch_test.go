@@ -43,6 +43,10 @@ func testSwitch(portCount int) *snapshot {
 			{Neighbor: "Ethernet0", ASN: 4200000001, State: "Established", Established: true, Prefixes: known(6)},
 			{Neighbor: "10.0.0.1", ASN: 65001, State: "Active"},
 		},
+		PTP: &telemetry.PTP{
+			Role: "boundary", Profile: "default", Timestamping: "hardware", Identity: "020000.fffe.000011", Grandmaster: "020000.fffe.000001",
+			Steps: known(1), Offset: known(-7), PathDelay: known(210), Ports: []telemetry.PTPPort{{Name: "Ethernet0", State: "SLAVE"}},
+		},
 		Host: telemetry.Host{CPU: []float64{0.25, 0.5}, MemoryTotal: known(8e9), MemoryFree: known(1e9), MemoryAvailable: known(4e9)},
 	}
 	for n := range portCount {
@@ -51,6 +55,7 @@ func testSwitch(portCount int) *snapshot {
 			port.Queues = append(port.Queues, telemetry.Queue{Object: telemetry.Object{Kind: telemetry.KindQueue, Row: 8*n + index}, Index: index, Type: "unicast"})
 			port.PriorityGroups = append(port.PriorityGroups, telemetry.PriorityGroup{Object: telemetry.Object{Kind: telemetry.KindPriorityGroup, Row: 8*n + index}, Index: index})
 		}
+		port.Queues[6].CNP = true
 		port.Queues[3].ECN = &telemetry.ECN{Min: 100, Max: 900}
 		s.Ports = append(s.Ports, port)
 		s.Links = append(s.Links, telemetry.Link{Description: "uplink", Admin: "up", Oper: "up", Speed: 400_000, Lanes: 8, MTU: 9100, Flaps: known(2)})

@@ -27,6 +27,7 @@ type Options struct {
 	Log        *slog.Logger
 
 	BGP     func() []telemetry.BGPSession
+	PTP     func() *telemetry.PTP
 	Changes func() []telemetry.Change
 	// Findings returns what other parts of the agent find wrong now. These are ranked, raised
 	// and cleared like the monitor's own; Code and Resource identify one.
@@ -57,7 +58,7 @@ func New(options Options) *Monitor {
 	}
 	m := &Monitor{
 		options:   options,
-		collector: collect.New(collect.Options{Root: options.Root, PauseUnit: options.PauseUnit, BGP: options.BGP, OnLink: options.OnLink}),
+		collector: collect.New(collect.Options{Root: options.Root, PauseUnit: options.PauseUnit, BGP: options.BGP, PTP: options.PTP, OnLink: options.OnLink}),
 		engine:    explain.New(options.ClearAfter),
 		refresh:   make(chan struct{}, 1),
 	}

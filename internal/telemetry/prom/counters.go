@@ -38,7 +38,22 @@ func (p *page) writeCounters() {
 		p.gauge(p.devices[i], p.PreFECBER(&p.Ports[i]))
 	}
 	p.writePFC()
+	p.writeCNPs()
 	p.writeBuffers()
+}
+
+func (p *page) writeCNPs() {
+	for _, m := range []metric{
+		{telemetry.QueuePackets, "sonic_cnp_transmit_packets_total", "Packets sent from the queue of congestion notifications."},
+		{telemetry.QueueDroppedPackets, "sonic_cnp_dropped_packets_total", "Packets dropped by the queue of congestion notifications."},
+	} {
+		p.family(m.name, m.help)
+		for i := range p.Ports {
+			if queue := p.Ports[i].CNPQueue(); queue != nil {
+				p.stat(p.devices[i], "queue", queue.Index, queue.Object, m.stat)
+			}
+		}
+	}
 }
 
 func (p *page) writePFC() {

@@ -77,6 +77,7 @@ func Handler(prepare func(context.Context) Scrape) http.Handler {
 		p := newPage(body, scrape.Snapshot())
 		p.writeCounters()
 		p.writeState()
+		p.writePTP()
 		p.writeHealth(scrape.Alarms())
 		for _, family := range scrape.Families {
 			p.family(family.Name, family.Help)

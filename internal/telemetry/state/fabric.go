@@ -18,6 +18,7 @@ type fabricPort struct {
 	Uncorrectable *uint64         `json:"fec-uncorrectable,omitempty"`
 	Flaps         telemetry.Gauge `json:"flaps,omitzero"`
 	Lossless      []lossless      `json:"lossless,omitempty"`
+	CNP           *view.CNP       `json:"cnp,omitempty"`
 }
 
 type lossless struct {
@@ -54,7 +55,7 @@ func fabricOf(s *telemetry.Snapshot, alarms explain.Alarms) map[string]any {
 	for _, p := range s.Pools {
 		pools[p.Name] = pool{present(s.Value(p.Object, telemetry.PoolPeak)), present(s.Value(p.Object, telemetry.PoolHeadroomPeak))}
 	}
-	return map[string]any{
+	fabric := map[string]any{
 		"version":      1,
 		"freshness":    view.FreshnessOf(s, telemetry.KindPort, telemetry.KindQueue, telemetry.KindPriorityGroup, telemetry.KindPool),
 		"health":       alarms.Health(),
@@ -66,6 +67,10 @@ func fabricOf(s *telemetry.Snapshot, alarms explain.Alarms) map[string]any {
 		"bgp-sessions": append([]telemetry.BGPSession{}, s.BGP...),
 		"ecmp":         s.Routing,
 	}
+	if s.PTP != nil {
+		fabric["ptp"] = s.PTP
+	}
+	return fabric
 }
 
 func fabricPortOf(s *telemetry.Snapshot, port *telemetry.Port) fabricPort {
@@ -73,6 +78,9 @@ func fabricPortOf(s *telemetry.Snapshot, port *telemetry.Port) fabricPort {
 	p := fabricPort{
 		RxUtilisation: brief(s.Utilisation(port, telemetry.RxBytes)), TxUtilisation: brief(s.Utilisation(port, telemetry.TxBytes)),
 		PreFECBER: brief(s.PreFECBER(port)), Uncorrectable: count(port.Object, telemetry.FECUncorrectable), Flaps: s.Link(port).Flaps,
+	}
+	if p.CNP = view.CNPOf(s, port); p.CNP != nil {
+		p.CNP.Rate = brief(p.CNP.Rate)
 	}
 	for priority := range port.Lossless.All() {
 		l := lossless{

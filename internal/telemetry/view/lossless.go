@@ -6,6 +6,7 @@ import "ucentral-agent/internal/telemetry"
 type LosslessList struct {
 	Freshness
 	Priorities []LosslessPriority `json:"priorities"`
+	CNPs       []PortCNP          `json:"cnps"`
 }
 
 // LosslessPriority is one lossless priority of a port: its rates, and its totals.
@@ -19,10 +20,13 @@ type LosslessPriority struct {
 // LosslessPorts shows the lossless priorities of every port.
 func LosslessPorts(s *telemetry.Snapshot) LosslessList {
 	list := LosslessList{
-		Freshness: FreshnessOf(s, telemetry.KindPort, telemetry.KindQueue, telemetry.KindPriorityGroup), Priorities: []LosslessPriority{},
+		Freshness: FreshnessOf(s, telemetry.KindPort, telemetry.KindQueue, telemetry.KindPriorityGroup), Priorities: []LosslessPriority{}, CNPs: []PortCNP{},
 	}
 	for i := range s.Ports {
 		port := &s.Ports[i]
+		if cnp := CNPOf(s, port); cnp != nil {
+			list.CNPs = append(list.CNPs, PortCNP{port.Name, *cnp})
+		}
 		for _, l := range losslessOf(s, port) {
 			counters := Counters{}
 			count := func(name string, object telemetry.Object, stat telemetry.Stat) {
