@@ -35,10 +35,15 @@ func scrape(t *testing.T) string {
 	sw.Client(switchtest.State).HSet(ctx, "TRANSCEIVER_DOM_SENSOR|Ethernet0", "rx1power", "-inf")
 	sw.Client(switchtest.State).HSet(ctx, "FAN_INFO|fan1", "status", "False")
 	sw.Client(switchtest.State).HSet(ctx, "ALL_SERVICE_STATUS|swss", "service_status", "OK")
+	sw.Client(switchtest.Config).HSet(ctx, "PORT_QOS_MAP|Ethernet0", "dscp_to_tc_map", "M", "tc_to_queue_map", "M")
+	sw.Client(switchtest.Config).HSet(ctx, "DSCP_TO_TC_MAP|M", "48", "6")
+	sw.Client(switchtest.Config).HSet(ctx, "TC_TO_QUEUE_MAP|M", "6", "6")
 	testenv.WriteFile(t, filepath.Join(sw.Root, "proc/meminfo"), "MemTotal: 8 kB\nMemAvailable: 4 kB\n", 0o644)
 	testenv.WriteFile(t, filepath.Join(sw.Root, "proc/uptime"), "5.5 1\n", 0o644)
 	collector := collect.New(collect.Options{Root: sw.Root, BGP: func() []telemetry.BGPSession {
 		return []telemetry.BGPSession{{Neighbor: "Ethernet0", Established: true, Prefixes: telemetry.Known(3)}}
+	}, PTP: func() *telemetry.PTP {
+		return &telemetry.PTP{Role: "boundary", Offset: telemetry.Known(-2e9), Ports: []telemetry.PTPPort{{Name: "Ethernet0", State: "SLAVE"}}}
 	}})
 	defer collector.Close()
 	source, counters := fixed{Engine: explain.New(0)}, sw.Client(switchtest.Counters)
@@ -89,7 +94,11 @@ func TestPage(t *testing.T) {
 		`sonic_ecmp_routes{paths="8"} 1000`:                                        true,
 		`sonic_cpu_busy_ratio 0.5`:                                                 true,
 		`ucentral_other_total 0`:                                                   true,
-		`sonic_forged`:                                                             false,
+		`ucentral_ptp_offset_seconds -2`:                                           true,
+		`ucentral_ptp_path_delay_seconds`:                                          false,
+		`sonic_cnp_transmit_packets_total{device="Ethernet0",queue="6"}`:           true,
+		`sonic_cnp_transmit_packets_total{device="Ethernet4"`:                      false,
+		`sonic_forged`: false,
 	} {
 		if strings.Contains(page, "\n"+line) != want {
 			t.Errorf("%s: present should be %v", line, want)
