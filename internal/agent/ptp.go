@@ -159,8 +159,29 @@ func (c *course) impact() configdb.Impact {
 
 func (a *Agent) watchClock(ctx context.Context) {
 	for a.lookAtClock(ctx); sleep(ctx, ptpInterval); {
-		a.lookAtClock(ctx)
+		if verdict := a.lookAtClock(ctx); verdict != nil && verdict.Stuck != "" {
+			a.unstickClock(ctx, verdict.Stuck)
+		}
 	}
+}
+
+func (a *Agent) unstickClock(ctx context.Context, parts string) {
+	select {
+	case a.pen <- struct{}{}:
+		defer a.dropPen()
+	default: // a push may be stopping ptp4l; the next look tells
+		return
+	}
+	if !linuxptp.Active(ctx, a.host, ptp.PTP4L) {
+		return
+	}
+	a.tell(severityWarning, "restarting ptp4l, which is stuck on %s", parts)
+	if err := linuxptp.Restart(ctx, a.host); err != nil {
+		a.log.Warn("cannot restart ptp4l", "error", err)
+	}
+	a.ptp.mu.Lock()
+	defer a.ptp.mu.Unlock()
+	a.ptp.watch.Restarted(time.Now())
 }
 
 // lookAtClock asks ptp4l now. It returns nil if the running document has no clock.

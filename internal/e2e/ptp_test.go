@@ -202,6 +202,17 @@ func (l clockLab) lifeCycle() {
 	l.agent("plan -", strings.Replace(running, `"auto"`, `"hardware"`, 1), "unsupported: .*no hardware time stamps", "stop ptp4l")
 	l.agent("plan -", strings.Replace(running, `"auto"`, `"auto", "phc2sys": true, "synce": {"select-ports": ["1"]}`, 1),
 		"unsupported: .*phc2sys: with software", "unsupported: .*no synce4l", "No changes")
+
+	// A burst of link events that ptp4l is too slow for, as in a config reload, makes it miss that its links are back.
+	l.setCables("link-down", "Ethernet0", "Ethernet4")
+	l.follows(spine2Clock)
+	l.run("leaf-1", "", "kill -STOP "+pid+"; seq -f 'link set dev lo txqueuelen %g' 2000 | ip -batch -")
+	l.setCables("link-up", "Ethernet0", "Ethernet4")
+	l.run("leaf-1", "", "kill -CONT "+pid)
+	l.follows(spine1Clock)
+	t.Logf("after the burst, ptp4l was restarted: %t", l.pid() != pid)
+
+	pid = l.pid()
 	l.inject("ptp-kill", "leaf-1")
 	l.follows(spine1Clock)
 	if l.pid() == pid {

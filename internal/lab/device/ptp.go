@@ -66,6 +66,11 @@ func (d *Device) controlPTP(verb string, flags []string) (string, error) {
 	case "stop":
 		d.ptp.stop((*process.Process).Stop)
 		return "", nil
+	case "try-restart":
+		if d.ptp.stop((*process.Process).Stop) {
+			return "", d.ptp.start()
+		}
+		return "", nil
 	case "is-active":
 		if d.ptp.state() != "running" {
 			return "inactive\n", errors.New(ptpUnit + ".service is not active")
@@ -77,7 +82,7 @@ func (d *Device) controlPTP(verb string, flags []string) (string, error) {
 		}
 		return fmt.Sprintf("MainPID=%d\n", d.ptp.pid()), nil
 	}
-	return "", control.Usagef("the lab's systemctl has: start|stop|is-active|show %s", ptpUnit)
+	return "", control.Usagef("the lab's systemctl has: start|stop|try-restart|is-active|show %s", ptpUnit)
 }
 
 func (d *Device) killPTP(context.Context, []string) error {

@@ -100,7 +100,7 @@ func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
 		}
 		return "", d.StartSwss(ctx)
 	}
-	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss, start|stop|is-active|show %s", ptpUnit)
+	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss, start|stop|try-restart|is-active|show %s", ptpUnit)
 }
 
 func (u bgpUnit) show(flags []string) string {

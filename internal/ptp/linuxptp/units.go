@@ -79,6 +79,12 @@ func (s Step) take(ctx context.Context, host sonic.Host) error {
 	return atomicfile.Write(path, []byte(s.New), 0o644)
 }
 
+// Restart restarts ptp4l, unless it is stopped.
+func Restart(ctx context.Context, host sonic.Host) error {
+	_, err := host.Run(ctx, "systemctl", "try-restart", Unit(ptp.PTP4L))
+	return err
+}
+
 // Active reports whether a daemon's process runs.
 func Active(ctx context.Context, host sonic.Host, daemon string) bool {
 	_, err := host.Run(ctx, "systemctl", "is-active", Unit(daemon))

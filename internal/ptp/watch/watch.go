@@ -50,6 +50,8 @@ type Verdict struct {
 	Failed, Settled bool
 	Reason          string
 	Findings        []explain.Finding
+	// Stuck names what a restart of ptp4l should mend, or is "".
+	Stuck string
 }
 
 // Watch follows one ptp4l. The zero Watch is ready.
@@ -59,6 +61,7 @@ type Watch struct {
 	since     map[explain.Code]time.Time // of the troubles that hold
 	lastSync  int64
 	lastMoved time.Time
+	stuck     stuck
 
 	// heard is the grandmaster since heardSince, and established the last one that stayed.
 	heard, established string
@@ -79,7 +82,7 @@ func (w *Watch) Observe(config *ptp.Config, s Sample) Verdict {
 	}
 	var troubles []explain.Finding
 	if s.Unreadable != nil {
-		v.Problem = s.Unreadable.Error()
+		v.Problem, v.Stuck = s.Unreadable.Error(), w.stuck.observe([]string{socket}, s.At)
 	} else {
 		troubles = w.examine(config, s, &v)
 	}
@@ -145,6 +148,10 @@ func (w *Watch) examine(config *ptp.Config, s Sample, v *Verdict) (troubles []ex
 	}
 	if v.Timestamping == ptp.Software {
 		v.Reason += "; software time stamps, so no clock is steered"
+	}
+	// An earlier run of the agent may have tried these ports already, and its own restart must not disturb a working clock.
+	if v.Stuck = w.stuck.observe(faulty, s.At); v.Settled && s.At.Sub(w.started) < stuckAfter {
+		w.Restarted(s.At)
 	}
 	if len(faulty) > 0 {
 		v.Reason += "; faulty: " + configdb.Brief(faulty)

@@ -93,3 +93,26 @@ func TestAFirstElectionIsNoChange(t *testing.T) {
 		t.Error(said)
 	}
 }
+
+func TestAStuckPortEarnsOneRestart(t *testing.T) {
+	r := newRig()
+	restarts := func(state string, seconds int) (count int) {
+		r.Ports[1].State = state
+		for range seconds {
+			if r.At, r.LastSync = r.At.Add(time.Second), r.LastSync+1; r.Observe(r.config, r.Sample).Stuck == "down" {
+				r.Restarted(r.At)
+				count++
+			}
+		}
+		return count
+	}
+	counts := []int{
+		restarts(linuxptp.Faulty, 300), restarts(linuxptp.Master, 60), // a fault from before the agent started
+		restarts(linuxptp.Faulty, 5), restarts(linuxptp.Master, 1), restarts(linuxptp.Faulty, 300), // a passing fault, and a lasting one
+		restarts(linuxptp.Master, 5), restarts(linuxptp.Faulty, 300), // it was not mended
+		restarts(linuxptp.Master, 60), restarts(linuxptp.Faulty, 300), // it was, and is stuck anew
+	}
+	if fmt.Sprint(counts) != "[0 0 0 0 1 0 0 0 1]" {
+		t.Error(counts)
+	}
+}
