@@ -106,7 +106,7 @@ func (a *Agent) waitForChange(ctx context.Context, limit time.Duration) bool {
 func (a *Agent) reconcile(ctx context.Context) error {
 	if a.now().damage != nil {
 		if a.load(); a.now().damage != nil { // it may have been restored since
-			return nil
+			return nil //nolint:nilerr // the damage has an alarm of its own
 		}
 	}
 	if err := a.undo(ctx); err != nil {

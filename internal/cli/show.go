@@ -45,7 +45,7 @@ func (a *app) showRoCE(v agent.RoCEView) {
 			headroom = fmt.Sprintf("%d (%s)", g.Xoff, g.XoffSource)
 		}
 		queues := strings.ReplaceAll(strings.Trim(fmt.Sprint(g.Queues), "[]"), " ", ",")
-		rows = append(rows, []any{portSpan(g.Ports), speed(int(g.Speed)), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
+		rows = append(rows, []any{portSpan(g.Ports), speed(g.Speed), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
 	}
 	if a.paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows); len(rows) > 0 {
 		a.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)

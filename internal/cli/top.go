@@ -103,7 +103,7 @@ func (a *app) watch(ctx context.Context, screen *os.File, limit int) error {
 
 func awaitQuit(keys *os.File, quit func()) {
 	defer quit()
-	for key := make([]byte, 1); !strings.Contains("qQ\x03\x04", string(key)); {
+	for key := make([]byte, 1); !strings.ContainsAny(string(key), "qQ\x03\x04"); {
 		if _, err := keys.Read(key); err != nil {
 			return
 		}
