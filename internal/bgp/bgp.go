@@ -105,6 +105,9 @@ func readGroup(entry jsondoc.Value, facts *configdb.Facts) Group {
 		holdTime.Expected("at least three times the keepalive")
 	}
 	g.Ports = facts.Ports.Select(g.PortsAt)
+	if i := slices.IndexFunc(g.Ports, func(port *configdb.Port) bool { return port.LAG != nil }); i >= 0 {
+		g.PortsAt.Invalid("%s is in %s, and sessions run on single ports, over which ECMP spreads the traffic", g.Ports[i].Name, g.Ports[i].LAG.Name)
+	}
 	return g
 }
 
@@ -149,7 +152,7 @@ func (c *Config) Rules(subnets []Subnet, facts *configdb.Facts) []configdb.Rule 
 		{Keys: displaced(facts.DB, loopback), Aside: true, Origin: configdb.From(c.at, "bgp claims Loopback0's IPv4 addresses and bgpcfgd's neighbours")},
 	}
 	for _, subnet := range append(subnets, Subnet{c.Loopback, c.LoopbackAt}) {
-		rules = append(rules, configdb.Row("BGP_GLOBALS_AF_NETWORK|default|ipv4_unicast|"+subnet.Prefix.Masked().String(), nil,
+		rules = append(rules, configdb.Row(network("default", subnet.Prefix), nil,
 			configdb.From(subnet.At, "the loopback and the gateway subnets are advertised")))
 	}
 	for _, group := range c.Groups {
@@ -161,12 +164,24 @@ func (c *Config) Rules(subnets []Subnet, facts *configdb.Facts) []configdb.Rule 
 	return rules
 }
 
+func network(vrf string, subnet netip.Prefix) string {
+	return configdb.Key("BGP_GLOBALS_AF_NETWORK", vrf, "ipv4_unicast", subnet.Masked().String())
+}
+
+// activation is the admin_status that turns an address family on.
+func activation(release int) string {
+	if release != 0 && release <= 202411 { // frrcfgd knew only true and false then, although the model rejects both
+		return "true"
+	}
+	return "up"
+}
+
 func (g Group) rules(release int) []configdb.Rule {
 	origin, names := configdb.From(g.at, ""), configdb.Names(g.Ports)
-	activate, neighbor := "up", configdb.Fields{"peer_group_name": g.Name, "admin_status": "up"}
+	activate, neighbor := activation(release), configdb.Fields{"peer_group_name": g.Name, "admin_status": "up"}
 	var unset []string
-	if release != 0 && release <= 202411 { // frrcfgd knew only true and false then, although the model rejects both
-		activate, neighbor, unset = "true", configdb.Fields{"peer_group_name": g.Name}, []string{"admin_status"}
+	if activate != "up" {
+		neighbor, unset = configdb.Fields{"peer_group_name": g.Name}, []string{"admin_status"}
 	}
 	return []configdb.Rule{
 		configdb.Row("BGP_PEER_GROUP|default|"+g.Name, configdb.Fields{

@@ -60,14 +60,30 @@ func (p *Plan) ChangeImpact(c Change) Impact {
 		if table == "BGP_NEIGHBOR_AF" && c.Old["admin_status"] == "" && c.New == nil {
 			return Hitless // it only bound route maps, and the group's apply again
 		}
-		if c.New == nil || changed("router_id", "keepalive", "holdtime", "bfd", "peer_type", "capability_ext_nexthop", "admin_status") {
+		if table == "BGP_GLOBALS" && c.Key != BGPGlobals {
+			return lossyIf(c.Old != nil) // a tenant's instance has no sessions
+		}
+		// A session announces its address families when it opens.
+		addsFamily := table == "BGP_PEER_GROUP_AF" && c.Old == nil && p.live.Has(Key("BGP_PEER_GROUP", Part(c.Key, 1), Part(c.Key, 2)))
+		if c.New == nil || addsFamily || changed("router_id", "keepalive", "holdtime", "bfd", "peer_type", "capability_ext_nexthop", "admin_status") {
 			return ResetsSessions
 		}
-	case "STATIC_ROUTE":
+	case "SWITCH_HASH", "ACL_RULE": // flows move to other links
+		return lossyIf(table == "ACL_RULE" || c.New != nil)
+	case "PORTCHANNEL_MEMBER": // joining takes the link down
+		return BrieflyLossy
+	case "PORTCHANNEL":
+		return lossyIf(c.Old != nil)
+	case "FEATURE":
+		return RestartsService
+	case "CFG_L2MC_TABLE": // until the servers have answered a query
+		return lossyIf(c.New != nil && c.Differs("enabled"))
+	case "STATIC_ROUTE", "VRF", "MCLAG_DOMAIN", "MCLAG_INTERFACE":
 		return lossyIf(c.Old != nil)
 	case "BGP_GLOBALS_AF":
-		return lossyIf(changed(MaxPaths))
-	case "VLAN_MEMBER", "VLAN_INTERFACE", "INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_MEMBER", "BGP_GLOBALS_AF_NETWORK":
+		return lossyIf(changed(MaxPaths, "advertise-all-vni", "advertise-ipv4-unicast"))
+	case "VLAN_MEMBER", "VLAN_INTERFACE", "INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_INTERFACE", "BGP_GLOBALS_AF_NETWORK",
+		"VXLAN_TUNNEL_MAP", "CFG_L2MC_STATIC_MEMBER_TABLE":
 		return lossyIf(c.New == nil)
 	case "BUFFER_PG", "BUFFER_QUEUE", "PORT_QOS_MAP":
 		return BrieflyLossy
@@ -86,6 +102,20 @@ func lossyIf(lossy bool) Impact {
 	return Hitless
 }
 
+// Remnants returns the rows that the plan gives back, but whose values orchagent keeps in the ASIC until swss restarts.
+func (p *Plan) Remnants() []string {
+	var keys []string
+	for _, stage := range p.Stages {
+		for _, c := range stage.Changes {
+			lost := func(field string) bool { return c.New[field] == "" && !strings.Contains(field, "rdma") }
+			if Table(c.Key) == "SWITCH_HASH" && slices.ContainsFunc(c.Fields(), lost) {
+				keys = append(keys, c.Key)
+			}
+		}
+	}
+	return keys
+}
+
 // Endangered returns which of the given ports have a session that the plan could break.
 // Buffers, queues and counters cannot.
 func (p *Plan) Endangered(ports []string) []string {
@@ -101,7 +131,7 @@ func (p *Plan) Endangered(ports []string) []string {
 			case table == "PORT" && slices.Equal(c.Fields(), []string{"description"}):
 			case port != "":
 				touched[port] = true
-			case table == "BGP_GLOBALS" || strings.HasPrefix(table, "BGP_PEER_GROUP") || strings.HasPrefix(table, "ROUTE_MAP"):
+			case c.Key == BGPGlobals || strings.HasPrefix(table, "BGP_PEER_GROUP") || strings.HasPrefix(table, "ROUTE_MAP"):
 				return ports
 			}
 		}

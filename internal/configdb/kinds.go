@@ -9,7 +9,7 @@ import (
 
 // kind is what the writer knows about one sort of row. The order of writing follows from it.
 type kind struct {
-	// parents are the rows that a key refers to; $1 and $2 stand for its parts.
+	// parents are the rows that a key refers to; $1 to $3 stand for its parts.
 	parents []string
 	// links are the rows that fields refer to; $v stands for the field's value.
 	links map[string]string
@@ -41,7 +41,7 @@ const (
 	MaxPaths       = "max_ebgp_paths"
 )
 
-const onPort, inVRF = "PORT|$1", "BGP_GLOBALS|$1"
+const onPort, onLAG, inVRF = "PORT|$1", "PORTCHANNEL|$1", "BGP_GLOBALS|$1"
 
 var (
 	routeMaps = map[string]string{"route_map_in@": "ROUTE_MAP_SET|$v", "route_map_out@": "ROUTE_MAP_SET|$v"}
@@ -57,20 +57,46 @@ var (
 // kinds follows the leafrefs of SONiC's models and the order that its daemons need. A table
 // that is not listed refers to nothing.
 var kinds = map[string]kind{
-	// Any write to PORT wakes buffermgrd, which must already see the cable length of 0m.
-	"PORT":               {after: []string{"CABLE_LENGTH"}, defaults: Fields{"mtu": "9100", "admin_status": "down", "autoneg": "off"}},
+	// Any write to PORT wakes buffermgrd, which must already see the cable length of 0m. A LAG's member takes no MTU but the LAG's.
+	"PORT":               {after: []string{"CABLE_LENGTH", "PORTCHANNEL"}, defaults: Fields{"mtu": "9100", "admin_status": "down", "autoneg": "off"}},
 	"FLEX_COUNTER_TABLE": {defaults: Fields{"FLEX_COUNTER_STATUS": "disable"}},
 
-	"PORTCHANNEL_MEMBER":                 {parents: []string{"PORTCHANNEL|$1", "PORT|$2"}},
-	"VLAN_MEMBER":                        {parents: []string{"VLAN|$1", "PORT|$2"}, createOnly: []string{"tagging_mode"}},
-	"VLAN_INTERFACE":                     {parents: []string{"VLAN|$1"}, links: vrf, createOnly: vrfBinding},
-	"VLAN_INTERFACE" + addressSuffix:     {parents: []string{"VLAN_INTERFACE|$1"}},
-	"INTERFACE":                          {parents: []string{onPort}, links: vrf, createOnly: vrfBinding, defaults: Fields{"ipv6_use_link_local_only": "disable"}},
-	"INTERFACE" + addressSuffix:          {parents: []string{"INTERFACE|$1"}},
-	"LOOPBACK_INTERFACE":                 {links: vrf, createOnly: vrfBinding},
-	"LOOPBACK_INTERFACE" + addressSuffix: {parents: []string{"LOOPBACK_INTERFACE|$1"}},
+	"PORTCHANNEL":                           {createOnly: []string{"min_links", "fallback", "fast_rate", "lacp_key"}, indivisible: true},
+	"PORTCHANNEL_MEMBER":                    {parents: []string{onLAG, "PORT|$2"}},
+	"PORTCHANNEL_INTERFACE":                 {parents: []string{onLAG}, links: vrf, createOnly: vrfBinding},
+	"PORTCHANNEL_INTERFACE" + addressSuffix: {parents: []string{"PORTCHANNEL_INTERFACE|$1"}},
+	"VLAN_MEMBER":                           {parents: []string{"VLAN|$1", "PORT|$2", "PORTCHANNEL|$2"}, createOnly: []string{"tagging_mode"}},
+	"VLAN_INTERFACE":                        {parents: []string{"VLAN|$1"}, links: vrf, createOnly: vrfBinding},
+	"VLAN_INTERFACE" + addressSuffix:        {parents: []string{"VLAN_INTERFACE|$1"}},
+	"INTERFACE":                             {parents: []string{onPort}, links: vrf, createOnly: vrfBinding, defaults: Fields{"ipv6_use_link_local_only": "disable"}},
+	"INTERFACE" + addressSuffix:             {parents: []string{"INTERFACE|$1"}},
+	"LOOPBACK_INTERFACE":                    {links: vrf, createOnly: vrfBinding},
+	"LOOPBACK_INTERFACE" + addressSuffix:    {parents: []string{"LOOPBACK_INTERFACE|$1"}},
 
-	"BUFFER_PROFILE": {links: map[string]string{"pool": "BUFFER_POOL|$v"}, indivisible: true},
+	"MCLAG_DOMAIN":    {links: map[string]string{"peer_link": "PORTCHANNEL|$v"}, after: []string{"FEATURE", "PORTCHANNEL_MEMBER"}, indivisible: true},
+	"MCLAG_INTERFACE": {parents: []string{"MCLAG_DOMAIN|$1", "PORTCHANNEL|$2"}},
+	"MCLAG_UNIQUE_IP": {parents: []string{"VLAN|$1"}, after: []string{"MCLAG_DOMAIN"}},
+
+	"CFG_L2MC_TABLE":               {parents: []string{"VLAN|$1"}, after: []string{"VLAN_MEMBER"}, indivisible: true},
+	"CFG_L2MC_STATIC_MEMBER_TABLE": {parents: []string{"CFG_L2MC_TABLE|$1", "VLAN_MEMBER|$1|$3"}},
+
+	// vxlanmgrd takes no update to any of these, and holds the overlay's deletion while a map is left.
+	"VXLAN_TUNNEL":   {createOnly: []string{"src_ip", "dst_ip"}, indivisible: true},
+	"VXLAN_EVPN_NVO": {links: map[string]string{"source_vtep": "VXLAN_TUNNEL|$v"}, createOnly: []string{"*"}, indivisible: true},
+	"VXLAN_TUNNEL_MAP": {
+		parents: []string{"VXLAN_TUNNEL|$1"}, links: map[string]string{"vlan": "VLAN|$v"},
+		after: []string{"VXLAN_EVPN_NVO"}, createOnly: []string{"*"}, indivisible: true,
+	},
+	"VRF": {after: []string{"VXLAN_TUNNEL_MAP"}},
+
+	// A port cannot join a LAG while a table is bound to it, so the table is made anew after the ports have their roles.
+	"ACL_TABLE": {
+		links: map[string]string{"ports@": "PORTCHANNEL|$v"}, after: []string{"VLAN_MEMBER", "PORTCHANNEL_MEMBER"},
+		createOnly: []string{"ports@"}, indivisible: true,
+	},
+	"ACL_RULE": {parents: []string{"ACL_TABLE|$1"}, after: []string{"BGP_NEIGHBOR"}, indivisible: true},
+
+	"BUFFER_PROFILE": {links: map[string]string{"pool": "BUFFER_POOL|$v"}, after: []string{"SWITCH_TRIMMING"}, indivisible: true},
 	"BUFFER_PG":      {parents: []string{onPort}, links: bufferProfile, lingers: true},
 	"BUFFER_QUEUE":   {parents: []string{onPort}, links: bufferProfile, lingers: true},
 	"QUEUE": {
@@ -94,10 +120,10 @@ var kinds = map[string]kind{
 	"DTEL_QUEUE_REPORT":   {parents: []string{onPort}, after: []string{"DTEL_EVENT"}, indivisible: true},
 
 	bgpcfgdNeighbor:          {after: []string{"DEVICE_METADATA", "INTERFACE" + addressSuffix}},
-	"STATIC_ROUTE":           {after: []string{"DEVICE_METADATA", "INTERFACE" + addressSuffix, "VLAN_INTERFACE" + addressSuffix}, indivisible: true},
+	"STATIC_ROUTE":           {after: []string{"DEVICE_METADATA", "INTERFACE" + addressSuffix, "VLAN_INTERFACE" + addressSuffix, "PORTCHANNEL_INTERFACE" + addressSuffix}, indivisible: true},
 	"ROUTE_MAP_SET":          {after: []string{"DEVICE_METADATA"}},
 	"ROUTE_MAP":              {after: []string{"DEVICE_METADATA"}},
-	"BGP_GLOBALS":            {after: []string{"DEVICE_METADATA"}, createOnly: []string{"local_asn"}, indivisible: true},
+	"BGP_GLOBALS":            {parents: []string{"VRF|$1"}, after: []string{"DEVICE_METADATA"}, createOnly: []string{"local_asn"}, indivisible: true},
 	"BGP_GLOBALS_AF":         {parents: []string{inVRF}, indivisible: true},
 	"BGP_GLOBALS_AF_NETWORK": {parents: []string{inVRF}},
 	"ROUTE_REDISTRIBUTE":     {after: []string{"BGP_GLOBALS"}},
@@ -166,22 +192,38 @@ func references(key string, row Fields) iter.Seq2[string, string] {
 		}
 		k := kindOf(key)
 		for _, template := range k.parents {
-			parent := fill(template, key, "")
-			// Such a key part can also be a LAG, an address, the CPU or a list of ports.
-			if name, isPort := strings.CutPrefix(parent, "PORT|"); isPort && (!strings.HasPrefix(name, "Ethernet") || strings.ContainsAny(name, ",.")) {
-				continue
-			}
-			if !yield("", parent) {
+			if parent := fill(template, key, ""); namesRow(parent) && !yield("", parent) {
 				return
 			}
 		}
 		for field, template := range k.links {
 			// NULL asks the dynamic buffer manager to calculate; brackets are the form of 202012 and older.
-			if value := row[field]; value != "" && value != "NULL" && value[0] != '[' && !yield(field, fill(template, key, value)) {
-				return
+			if value := row[field]; value == "" || value == "NULL" || value[0] == '[' {
+				continue
+			}
+			for value := range strings.SplitSeq(row[field], ",") {
+				if referent := fill(template, key, value); namesRow(referent) && !yield(field, referent) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// namesRow reports whether a filled template is a key of its table. What stands in a port's place
+// can also be a LAG, an address, the CPU or a list of ports, and the default VRF has no row.
+func namesRow(key string) bool {
+	switch table, name, _ := strings.Cut(key, "|"); table {
+	case "PORT":
+		return strings.HasPrefix(name, "Ethernet") && !strings.ContainsAny(name, ",.")
+	case "PORTCHANNEL":
+		return strings.HasPrefix(name, LAGPrefix)
+	case "VRF":
+		return strings.HasPrefix(name, "Vrf")
+	case "ACL_TABLE":
+		return !strings.HasPrefix(name, "DTEL_") // orchagent makes those itself
+	}
+	return true
 }
 
 func fill(template, key, value string) string {
@@ -197,10 +239,12 @@ func fill(template, key, value string) string {
 }
 
 // PortOf returns the port that a row belongs to, or "".
-func PortOf(key string) string {
-	for n := 1; n <= 2; n++ {
-		if part := Part(key, n); strings.HasPrefix(part, "Ethernet") {
-			return part
+func PortOf(key string) string { return partStarting(key, "Ethernet") }
+
+func partStarting(key, prefix string) string {
+	for rest, more := key, true; more; {
+		if _, rest, more = strings.Cut(rest, "|"); strings.HasPrefix(rest, prefix) {
+			return Table(rest)
 		}
 	}
 	return ""

@@ -37,7 +37,7 @@ type PlanOptions struct {
 // NewPlan orders the changes from live to target by what refers to what.
 func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
 	p := &Plan{Lifted: DB{}, live: live}
-	changes = p.lift(target, changes, options.RunningASN)
+	changes = p.unbindVNIs(target, p.lift(target, changes, options.RunningASN))
 	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
 		p.add(changes)
 	} else {

@@ -22,6 +22,8 @@ type Port struct {
 	// Speed (Mb/s) and MTU start as the switch has them; the document's port settings then replace them.
 	Speed int
 	MTU   int
+	// LAG is the one that the document makes it a member of, or nil.
+	LAG *LAG
 }
 
 // Ports is the front panel, and resolves select-ports on it.
@@ -34,6 +36,7 @@ type Ports struct {
 	following bool
 	byName    map[string]*Port // lower-case names and aliases
 	byCage    map[int][]*Port
+	lags      map[string]*LAG // by lower-case name
 	globs     map[string][]*Port
 	named     map[*Port]jsondoc.Value
 	selected  int
@@ -51,7 +54,8 @@ const (
 func NewPorts(db DB, cages []int) *Ports {
 	p := &Ports{
 		Cages: cages, following: cages != nil,
-		byName: map[string]*Port{}, byCage: map[int][]*Port{}, globs: map[string][]*Port{}, named: map[*Port]jsondoc.Value{},
+		byName: map[string]*Port{}, byCage: map[int][]*Port{}, globs: map[string][]*Port{},
+		lags: map[string]*LAG{}, named: map[*Port]jsondoc.Value{},
 	}
 	for _, key := range db.Keys("PORT") {
 		row, name := db[key], Part(key, 1)
@@ -112,7 +116,7 @@ func (p *Ports) Select(selectors jsondoc.Value) []*Port {
 		}
 		matched := p.match(strings.ToLower(strings.TrimSpace(item.Text(128, ""))))
 		if len(matched) == 0 && !p.following {
-			item.Invalid("%s matches no port; expected a name, an alias, a glob, or a front-panel number or range within 1-%d", item.Found(), len(p.Cages))
+			item.Invalid("%s matches no port; expected a name, an alias, a LAG, a glob, or a front-panel number or range within 1-%d", item.Found(), len(p.Cages))
 		}
 		p.selected += len(matched)
 		for _, port := range matched {
@@ -144,6 +148,8 @@ func (p *Ports) match(selector string) []*Port {
 		}
 	case p.byName[selector] != nil:
 		matched = []*Port{p.byName[selector]}
+	case p.lags[selector] != nil:
+		matched = p.lags[selector].Members
 	case strings.ContainsAny(selector, "*?["):
 		if known, ok := p.globs[selector]; ok {
 			return known

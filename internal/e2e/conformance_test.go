@@ -61,7 +61,7 @@ func TestExamplesRenderToValidYANG(t *testing.T) {
 }
 
 func TestExamplesPassTheSchemas(t *testing.T) {
-	for _, file := range files(t, testenv.Repo("examples/*.json")) {
+	for _, file := range append(files(t, testenv.Repo("examples/*.json")), files(t, testenv.Repo("examples/features/*.json"))...) {
 		text := testenv.ReadFile(t, file)
 		var document struct {
 			ThirdParty struct{ Fabric json.RawMessage } `json:"third-party"`

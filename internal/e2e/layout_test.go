@@ -11,7 +11,7 @@ import (
 )
 
 func TestImportsRunOneWay(t *testing.T) {
-	translators := []string{"ports", "roce", "bgp", "ars", "ptp"}
+	translators := []string{"ports", "roce", "bgp", "ars", "ptp", "forwarding"}
 	outside := []string{"os", "os/exec", "net", "redisdb", "sonic"}
 	clock := regexp.MustCompile(`time\.(Now|Since|Until|Sleep|After|Tick|New)`)
 	for _, translator := range translators {

@@ -9,9 +9,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 
 	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/agent/document"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/labtest"
@@ -51,7 +54,7 @@ func (d dice) split(n, lists int) [][]string {
 	return dealt[:lists]
 }
 
-// document returns an acceptable fabric document that uses the first n ports.
+// document returns an acceptable fabric document that uses the first n+4 ports.
 func (d dice) document(n int, speeds []int, alwaysBGP bool) string {
 	roles, lossless := d.split(n, 4), d.split(n, 2)
 	fabric, root := object{"version": 1, "role": pick(d, "leaf", "spine")}, object{}
@@ -93,6 +96,10 @@ func (d dice) document(n int, speeds []int, alwaysBGP bool) string {
 	d.maybe(adaptive, "instances", []object{{"name": pick(d, "x", "y"), "select-ports": roles[2], "idle-time-us": 100 + d.IntN(2)}})
 	d.maybe(fabric, "ars", adaptive)
 	root["interfaces"], fabric["roce"], root["third-party"] = interfaces, entries, object{"fabric": fabric}
+	d.addServices(root, fabric)
+	d.addDualHoming(root, fabric, n, pick(d, speeds...))
+	d.addTenants(root, fabric)
+	d.addForwarding(fabric, roles[2][0])
 	text, _ := json.Marshal(root)
 	return string(text)
 }
@@ -125,15 +132,26 @@ func (d dice) foreignEdit(b *box, expected configdb.DB) {
 
 // TestRandomWalk goes through documents and foreign edits, starting from a vendor's buffers and the factory's /31s.
 func TestRandomWalk(t *testing.T) {
+	var covered sync.Map
+	t.Cleanup(func() {
+		for _, section := range document.AllSections() {
+			if _, seen := covered.Load(section); !seen && !t.Failed() && !t.Skipped() {
+				t.Errorf("no walk had the section %s", section)
+			}
+		}
+	})
+	testenv.Reference(t)
 	for model, name := range []string{traditionalSwitch, dynamicSwitch} {
 		for walk := range *walks {
 			t.Run(fmt.Sprint(name, "/", walk), func(t *testing.T) {
 				t.Parallel()
-				d, models := newDice(2*walk+model), testenv.Models(t, true)
+				d, models, judges := newDice(2*walk+model), withDTEL(t, extendedModels(t)), extendedModels(t)
 				expected, platform := reference(t, name)
 				addFactoryPreset(expected)
+				addICCPD(expected)
 				b := bareBox(t, expected, models, platform)
 				b.reportARSCapability()
+				b.reportSwitchCapabilities()
 				b.start()
 				for range 6 {
 					d.foreignEdit(b, expected)
@@ -148,7 +166,13 @@ func TestRandomWalk(t *testing.T) {
 					if err := difference(found, must(configdb.ParseJSON([]byte(direct)))(t)); err != nil {
 						t.Fatalf("the result depends on earlier documents: %v\n%s", err, document)
 					}
-					testenv.CheckYANG(t, models, found.JSON())
+					maps.DeleteFunc(found, func(key string, _ configdb.Fields) bool { return strings.Contains(key, "DTEL") })
+					testenv.CheckYANG(t, judges, found.JSON())
+					for _, section := range b.status().Sections {
+						if section.State != agent.Unsupported {
+							covered.Store(section.Name, true)
+						}
+					}
 				}
 				b.change("release", agent.Order{})
 				check(t, difference(b.rows(), expected))
@@ -174,7 +198,7 @@ func TestRandomWalkOnTheStandIn(t *testing.T) {
 			t.Run(fmt.Sprint(name, "/", walk), func(t *testing.T) {
 				t.Parallel()
 				d := newDice(2*walk + model)
-				s, b := standInBox(t, image.Spec{Ports: 8, BufferModel: name}, 8)
+				s, b := standInBox(t, image.Spec{Ports: 12, Flavour: image.Extended, BufferModel: name}, 8)
 				b.start()
 				for range 6 {
 					document := d.document(8, []int{40000, 100000}, true)

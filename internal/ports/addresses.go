@@ -10,7 +10,7 @@ import (
 )
 
 // CheckAddresses refuses each of the document's addresses whose subnet overlaps another one
-// in the default VRF or on the management port, once the rules have been applied to db.
+// in its VRF, where the default one includes the management port, once the rules have been applied to db.
 func CheckAddresses(db configdb.DB, rules []configdb.Rule, own []Gateway) {
 	gone := map[string]bool{}
 	for _, rule := range rules {
@@ -31,17 +31,18 @@ func CheckAddresses(db configdb.DB, rules []configdb.Rule, own []Gateway) {
 			continue
 		}
 		base := configdb.Key(table, configdb.Part(key, 1))
-		if prefix, err := netip.ParsePrefix(configdb.Part(key, 2)); err == nil && db[base]["vrf_name"] == "" {
-			all = append(all, Gateway{Prefix: prefix, Interface: base})
+		if prefix, err := netip.ParsePrefix(configdb.Part(key, 2)); err == nil {
+			all = append(all, Gateway{Prefix: prefix, Interface: base, VRF: db[base]["vrf_name"]})
 		}
 	}
 	// In this order a subnet comes right after those that contain it.
 	slices.SortStableFunc(all, func(a, b Gateway) int {
-		return cmp.Or(a.Prefix.Masked().Addr().Compare(b.Prefix.Masked().Addr()), a.Prefix.Bits()-b.Prefix.Bits(), strings.Compare(a.Interface, b.Interface))
+		return cmp.Or(strings.Compare(a.VRF, b.VRF), a.Prefix.Masked().Addr().Compare(b.Prefix.Masked().Addr()),
+			a.Prefix.Bits()-b.Prefix.Bits(), strings.Compare(a.Interface, b.Interface))
 	})
 	var enclosing []Gateway
 	for _, g := range all {
-		enclosing = slices.DeleteFunc(enclosing, func(outer Gateway) bool { return !outer.Prefix.Overlaps(g.Prefix) })
+		enclosing = slices.DeleteFunc(enclosing, func(outer Gateway) bool { return outer.VRF != g.VRF || !outer.Prefix.Overlaps(g.Prefix) })
 		for _, outer := range enclosing {
 			reportOverlap(g, outer)
 		}

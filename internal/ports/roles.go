@@ -10,10 +10,11 @@ import (
 	"ucentral-agent/internal/jsondoc"
 )
 
-// role is what a document uses a port for. A port is routed or switched, never both.
+// role is what a document uses a port for. A port is routed, switched or in a LAG, never two of them. A LAG has a role as a port does.
 type role struct {
 	at       jsondoc.Value
 	routed   bool
+	lag      string
 	vlans    map[string]bool
 	untagged string
 }
@@ -27,27 +28,34 @@ type Roles struct {
 func NewRoles() *Roles { return &Roles{byPort: map[string]*role{}} }
 
 // Routed gives ports the routed role.
-func (r *Roles) Routed(ports []*configdb.Port, at jsondoc.Value) {
+func (r *Roles) Routed(ports []string, at jsondoc.Value) {
 	clashes := clashes{}
 	for _, port := range ports {
-		if earlier := r.byPort[port.Name]; earlier != nil {
+		if earlier := r.byPort[port]; earlier != nil {
 			clashes.add(port, "already used by "+earlier.at.Path())
 			continue
 		}
-		r.byPort[port.Name] = &role{at: at, routed: true}
+		r.byPort[port] = &role{at: at, routed: true}
 	}
 	clashes.report(at)
 }
 
+// bundled makes ports the members of their LAG. No other role has been given yet.
+func (r *Roles) bundled(lag *configdb.LAG, at jsondoc.Value) {
+	for _, port := range lag.Members {
+		r.byPort[port.Name] = &role{at: at, lag: lag.Name}
+	}
+}
+
 // Switched makes ports members of a VLAN, and returns the names of those that can be.
-func (r *Roles) Switched(ports []*configdb.Port, vlan string, tagged bool, at jsondoc.Value) []string {
+func (r *Roles) Switched(ports []string, vlan string, tagged bool, at jsondoc.Value) []string {
 	var joined []string
 	clashes := clashes{}
 	for _, port := range ports {
-		if r.byPort[port.Name] == nil {
-			r.byPort[port.Name] = &role{at: at, vlans: map[string]bool{}}
+		if r.byPort[port] == nil {
+			r.byPort[port] = &role{at: at, vlans: map[string]bool{}}
 		}
-		switch role := r.byPort[port.Name]; {
+		switch role := r.byPort[port]; {
 		case role.routed:
 			clashes.add(port, "routed by "+role.at.Path()+", and a port cannot also be in a VLAN")
 		case role.vlans[vlan] && tagged == (role.untagged == vlan):
@@ -59,7 +67,7 @@ func (r *Roles) Switched(ports []*configdb.Port, vlan string, tagged bool, at js
 			if role.vlans[vlan] = true; !tagged {
 				role.untagged = vlan
 			}
-			joined = append(joined, port.Name)
+			joined = append(joined, port)
 		}
 	}
 	clashes.report(at)
@@ -69,7 +77,7 @@ func (r *Roles) Switched(ports []*configdb.Port, vlan string, tagged bool, at js
 // clashes gathers ports by what is wrong with them, so that one cause makes one error.
 type clashes map[string][]string
 
-func (c clashes) add(port *configdb.Port, cause string) { c[cause] = append(c[cause], port.Name) }
+func (c clashes) add(port, cause string) { c[cause] = append(c[cause], port) }
 
 func (c clashes) report(at jsondoc.Value) {
 	for _, cause := range slices.Sorted(maps.Keys(c)) {
@@ -93,7 +101,7 @@ func (r *Roles) Claims(db configdb.DB, gateways []Gateway) []configdb.Rule {
 			neighbors = append(neighbors, key)
 			continue
 		}
-		role := r.byPort[configdb.PortOf(key)]
+		role := r.byPort[configdb.LinkOf(key)]
 		if role == nil || wanted[key] || !role.contradicts(table, key, row) {
 			continue
 		}
@@ -120,18 +128,18 @@ func (r *Roles) Claims(db configdb.DB, gateways []Gateway) []configdb.Rule {
 func (r *role) contradicts(table, key string, row configdb.Fields) bool {
 	switch table {
 	case "PORTCHANNEL_MEMBER":
-		return true
-	case "INTERFACE":
+		return configdb.Part(key, 1) != r.lag
+	case "INTERFACE", "PORTCHANNEL_INTERFACE":
 		return !r.routed || configdb.Part(key, 2) != ""
 	case "VLAN_MEMBER":
-		return r.routed || (r.untagged != "" && row["tagging_mode"] == "untagged" && !r.vlans[configdb.Part(key, 1)])
+		return r.routed || r.lag != "" || (r.untagged != "" && row["tagging_mode"] == "untagged" && !r.vlans[configdb.Part(key, 1)])
 	}
 	return false
 }
 
 // reaches reports whether a neighbour's row depends on a port or subnet that is being taken.
 func (r *Roles) reaches(key string, subnets map[netip.Prefix]jsondoc.Value) (jsondoc.Value, bool) {
-	if role := r.byPort[configdb.PortOf(key)]; role != nil {
+	if role := r.byPort[configdb.LinkOf(key)]; role != nil {
 		return role.at, !role.routed
 	}
 	peer := configdb.Part(key, 2)

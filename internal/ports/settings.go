@@ -29,7 +29,7 @@ type Settings struct {
 func ReadSettings(ethernet, fabricPorts jsondoc.Value, facts *configdb.Facts) *Settings {
 	s := &Settings{facts: facts, byPort: map[*configdb.Port]map[string]setting{}}
 	for _, entry := range ethernet.Items() {
-		entry.Standard("select-ports", "name", "enabled", "speed", "duplex", "autoneg")
+		entry.Standard("select-ports", "name", "enabled", "speed", "duplex", "autoneg", "trunk-group", "lacp-config")
 		if duplex := entry.Get("duplex"); duplex.OneOf("full", "full", "half") == "half" {
 			duplex.Unsupported("SONiC has no setting for half duplex")
 		}

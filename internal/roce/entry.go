@@ -75,7 +75,7 @@ func readEntries(section jsondoc.Value, panel *configdb.Ports) []*entry {
 			continue
 		}
 		e := readEntry(item, length)
-		e.claim(panel.Select(item.Get("select-ports")), owners)
+		e.claim(configdb.WholeLAGs(panel.Select(item.Get("select-ports"))), owners)
 	}
 	var entries []*entry
 	inCage := 0
@@ -111,7 +111,7 @@ func (e *entry) claim(ports []*configdb.Port, owners map[*configdb.Port]*entry) 
 		shared[owner] = append(shared[owner], port.Name)
 	}
 	for _, rival := range rivals {
-		e.at.Get("select-ports").Invalid("%s: also selected by %s; a port may be in only one entry", configdb.Brief(shared[rival]), rival.at.Path())
+		e.at.Get("select-ports").Invalid("%s: also selected by %s; a port, and with it the rest of its LAG, may be in only one entry", configdb.Brief(shared[rival]), rival.at.Path())
 	}
 }
 
@@ -138,7 +138,10 @@ func oneOrMany(v jsondoc.Value) []jsondoc.Value {
 }
 
 func readEntry(v jsondoc.Value, length *regexp.Regexp) *entry {
-	v.Closed("select-ports", "cable-length", "incast-level", "traffic-model", "ecn", "pfc", "lossless-queues", "dscp-map")
+	v.Closed("select-ports", "cable-length", "incast-level", "traffic-model", "ecn", "pfc", "lossless-queues", "dscp-map", "fast-cnp")
+	if v.Get("fast-cnp").Bool(false) {
+		v.Get("fast-cnp").Unsupported("no public table makes a SONiC switch send CNPs itself; those of the NICs get a strict queue")
+	}
 	ecn := v.Get("ecn").Closed("enabled", "min-th", "max-th", "probability")
 	pfc := v.Get("pfc").Closed("dynamic-th", "watchdog")
 	e := &entry{

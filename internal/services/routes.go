@@ -53,7 +53,7 @@ func Routes(globals, interfaces jsondoc.Value, subnets Subnets, facts *configdb.
 
 func destination(entry jsondoc.Value) (prefix netip.Prefix, served bool) {
 	if entry.Get("vrf").Present() {
-		entry.Unsupported("VRFs are not configured, so this route is left out")
+		entry.Unsupported("static routes are written only in the default VRF, so this route is left out")
 		return prefix, false
 	}
 	at := entry.Get("prefix").Required()
@@ -77,7 +77,7 @@ func (all routes) addGateway(entry jsondoc.Value, subnets []netip.Prefix) {
 	case err != nil || !hop.Is4() || !hop.IsGlobalUnicast():
 		at.Expected("a unicast IPv4 address")
 	case len(subnets) == 0:
-		entry.Unsupported("its interface gets no address, so this route is left out")
+		entry.Unsupported("its interface gets no address in the default VRF, so this route is left out")
 	case !slices.ContainsFunc(subnets, func(own netip.Prefix) bool { return own.Contains(hop) && own.Addr() != hop }):
 		at.Expected("another host in a subnet of this interface")
 	default:

@@ -43,6 +43,8 @@ type Translation struct {
 	Cabling  []cabling.Cable   `json:"cabling,omitempty"`
 	Paths    bgp.Paths         `json:"paths,omitzero"`
 	PTP      *ptp.Config       `json:"ptp,omitempty"`
+	// Pinned is the uplinks that servers are pinned to.
+	Pinned []string `json:"pinned,omitempty"`
 
 	// Empty marks a document that asks for nothing, as the gateway sends to a new device.
 	Empty bool `json:"-"`
@@ -94,25 +96,16 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 	fabric := readFabric(root.Get("third-party"))
 	t.HasFabric = fabric.Present()
 
-	if name := root.Get("unit").Standard("hostname").Get("hostname"); name.Present() {
+	if name := root.Get("unit").Standard("hostname", "multicast").Get("hostname"); name.Present() {
 		t.add(Unit, configdb.Row(configdb.Metadata,
 			configdb.Fields{"hostname": name.Match(hostname, "1 to 63 letters, digits, _, . or -")}, configdb.From(name, "")))
 	}
+	lags := ports.ReadLAGs(root.Get("ethernet"), fabric.Get("lags"), facts)
 	settings := ports.ReadSettings(root.Get("ethernet"), fabric.Get("ports"), facts)
-	roles := ports.NewRoles()
-	rules, addresses := ports.Interfaces(root.Get("interfaces"), facts, roles)
-	t.add(Interfaces, rules...)
-	t.addServices(root, addresses, facts)
+	network := t.addNetwork(root, fabric, lags, facts)
+	underlay := network.underlay
 
-	underlay := bgp.Read(fabric.Get("bgp"), facts)
-	if underlay != nil {
-		addresses = t.addUnderlay(underlay, addresses, roles, facts)
-	}
-	for _, claim := range roles.Claims(facts.DB, addresses) {
-		t.add(SectionOf(claim.Origin.Path), claim)
-	}
-	ports.CheckAddresses(facts.DB, t.Rules, addresses)
-
+	var rules []configdb.Rule
 	rules, t.RoCE = roce.Translate(fabric.Get("roce"), facts)
 	t.add(RoCE, rules...)
 	var peers map[string]string
@@ -121,28 +114,10 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts) {
 		Role: fabric.Get("role").OneOf("", "leaf", "spine"), Sessions: underlay.Ports(), Peers: peers,
 	}, facts)
 	t.add(ARS, rules...)
+	t.addForwarding(fabric, network, facts)
 	t.addTelemetry(fabric, underlay, facts)
 	t.addPTP(fabric, facts)
 	t.add(Ports, settings.Rules()...)
-}
-
-// addUnderlay adds the bgp section, and returns the switch's addresses with the loopback among them.
-func (t *Translation) addUnderlay(underlay *bgp.Config, gateways []ports.Gateway, roles *ports.Roles, facts *configdb.Facts) []ports.Gateway {
-	t.TakeOver, t.Paths = underlay.TakeOver, underlay.Paths()
-	subnets := make([]bgp.Subnet, len(gateways))
-	for i, gateway := range gateways {
-		subnets[i] = bgp.Subnet{Prefix: gateway.Prefix, At: gateway.At}
-	}
-	t.add(BGP, ports.DefaultVRF([]string{bgp.Loopback}, configdb.From(underlay.LoopbackAt, ""))...)
-	for _, group := range underlay.Groups {
-		roles.Routed(group.Ports, group.PortsAt)
-		t.add(BGP, ports.DefaultVRF(configdb.KeysOf("INTERFACE", configdb.Names(group.Ports)), configdb.From(group.PortsAt, ""))...)
-	}
-	t.add(BGP, underlay.Rules(subnets, facts)...)
-	if !underlay.Loopback.IsValid() {
-		return gateways
-	}
-	return append(gateways, ports.Gateway{Prefix: underlay.Loopback, Interface: bgp.Loopback, At: underlay.LoopbackAt})
 }
 
 func (t *Translation) add(section string, rules ...configdb.Rule) {
@@ -171,15 +146,10 @@ func readFabric(thirdParty jsondoc.Value) jsondoc.Value {
 	for name, member := range thirdParty.Members() {
 		member.Miscased(name, "fabric") // any other name is someone else's
 	}
-	reserved := []string{"lags", "evpn", "hash", "trimming", "pinning"}
-	fabric := thirdParty.Get("fabric").Closed(append([]string{"version", "role", "ports", "roce", "bgp", "ars", "cabling", "telemetry", "int", "ptp"}, reserved...)...)
+	fabric := thirdParty.Get("fabric").Closed("version", "role", "ports", "roce", "bgp", "ars", "cabling", "telemetry", "int", "ptp",
+		"lags", "mclag", "evpn", "hash", "trimming", "pinning")
 	if version := fabric.Get("version"); fabric.IsObject() && version.Required().Int(0, math.MaxInt64, 1) != 1 {
 		version.Expected("1")
-	}
-	for _, key := range reserved {
-		if section := fabric.Get(key); section.Present() {
-			section.Unsupported("this agent does not configure it")
-		}
 	}
 	return fabric
 }
@@ -202,6 +172,8 @@ func (t *Translation) leaveOutUnmodelled(model *configdb.Model, report *jsondoc.
 		report.Add(jsondoc.Problem{Severity: jsondoc.Unsupported, Path: rule.Origin.Path, Line: rule.Origin.Line, Reason: reason})
 		return true
 	})
+	// These build on the rows of another section.
+	lacking[EVPN], lacking[Trimming] = lacking[EVPN] || lacking[BGP], lacking[Trimming] || lacking[RoCE]
 	t.Rules = slices.DeleteFunc(t.Rules, func(rule configdb.Rule) bool { return lacking[rule.Section] })
 	if lacking[RoCE] {
 		t.RoCE = roce.Summary{}

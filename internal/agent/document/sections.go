@@ -21,11 +21,23 @@ const (
 	Telemetry  = "telemetry"
 	INT        = "int"
 	PTP        = "ptp"
+	LAGs       = "lags"
+	MCLAG      = "mclag"
+	Multicast  = "multicast"
+	EVPN       = "evpn"
+	Hash       = "hash"
+	Trimming   = "trimming"
+	Pinning    = "pinning"
 )
+
+// AllSections returns the sections in the order in which status lists them.
+func AllSections() []string {
+	return []string{Unit, NTP, Log, Ports, LAGs, MCLAG, Interfaces, Multicast, Routes, RoCE, Trimming, BGP, EVPN, ARS, Hash, Pinning, Telemetry, INT, PTP}
+}
 
 // SectionOf returns the section that a document path belongs to.
 func SectionOf(path string) string {
-	if section := serviceSectionOf(path); section != "" {
+	if section := nestedSectionOf(path); section != "" {
 		return section
 	}
 	path = strings.TrimPrefix(path, "third-party.fabric.")
@@ -38,13 +50,30 @@ func SectionOf(path string) string {
 	return path
 }
 
+// nestedSectionOf returns the section of a path that lies inside another top-level key, or "".
+func nestedSectionOf(path string) string {
+	switch {
+	case strings.HasPrefix(path, "services.ntp"):
+		return NTP
+	case strings.HasPrefix(path, "services.log"):
+		return Log
+	case strings.HasPrefix(path, "globals.ipv4-blackhole"), strings.Contains(path, "].ipv4.gateway"):
+		return Routes
+	case strings.HasSuffix(path, "].trunk-group"), strings.Contains(path, "].lacp-config"):
+		return LAGs
+	case strings.HasPrefix(path, "unit.multicast"), strings.Contains(path, "].ipv4.multicast"):
+		return Multicast
+	}
+	return ""
+}
+
 // Sections returns the sections that the document has, those with rows first.
 func (t *Translation) Sections() []string {
 	present := map[string]bool{PTP: t.PTP != nil}
 	for _, rule := range t.Rules {
 		present[rule.Section] = true
 	}
-	order := []string{Unit, NTP, Log, Ports, Interfaces, Routes, RoCE, BGP, ARS, Telemetry, INT, PTP}
+	order := AllSections()
 	for _, problem := range t.Problems {
 		if section := SectionOf(problem.Path); section != "" && !present[section] {
 			present[section] = true

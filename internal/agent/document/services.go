@@ -21,16 +21,3 @@ func (t *Translation) addServices(root jsondoc.Value, addresses []ports.Gateway,
 	}
 	t.add(Routes, services.Routes(root.Get("globals"), root.Get("interfaces"), subnets, facts)...)
 }
-
-// serviceSectionOf returns the section of a path that lies inside another top-level key, or "".
-func serviceSectionOf(path string) string {
-	switch {
-	case strings.HasPrefix(path, "services.ntp"):
-		return NTP
-	case strings.HasPrefix(path, "services.log"):
-		return Log
-	case strings.HasPrefix(path, "globals.ipv4-blackhole"), strings.Contains(path, "].ipv4.gateway"):
-		return Routes
-	}
-	return ""
-}

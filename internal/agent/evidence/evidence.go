@@ -3,6 +3,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,19 +81,39 @@ func unknown(format string, args ...any) *Finding {
 func (v *view) check(c configdb.Change) *Finding {
 	switch table := configdb.Table(c.Key); table {
 	case "DEVICE_METADATA":
-		return v.hostname(c)
+		return cmp.Or(v.hostname(c), v.hashSeed(c))
 	case "PORT":
 		return v.port(c)
 	case "VLAN", "VLAN_MEMBER":
 		return v.vlan(c)
-	case "INTERFACE", "VLAN_INTERFACE", "LOOPBACK_INTERFACE":
+	case "INTERFACE", "VLAN_INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_INTERFACE":
 		return v.routerInterface(c)
 	case "PORTCHANNEL_MEMBER":
-		return v.presence(c, redisdb.Appl, "LAG_MEMBER_TABLE:"+configdb.Part(c.Key, 1)+":"+configdb.Part(c.Key, 2))
+		return v.lagMember(c)
+	case "PORTCHANNEL":
+		return v.lag(c)
+	case "MCLAG_DOMAIN":
+		return v.mclag(c)
+	case "VXLAN_TUNNEL", "VXLAN_EVPN_NVO":
+		return v.presence(c, redisdb.Appl, applKey(c.Key))
+	case "VXLAN_TUNNEL_MAP":
+		return v.vniMap(c)
+	case "VRF":
+		return v.vrf(c)
+	case "CFG_L2MC_TABLE":
+		if c.New != nil {
+			return unknown("no public table shows that the ASIC snoops")
+		}
+	case "SWITCH_HASH":
+		return v.hash(c)
+	case "SWITCH_TRIMMING":
+		return v.trimming(c)
+	case "ACL_TABLE", "ACL_RULE":
+		return v.acl(c)
 	case "BUFFER_PG":
 		return v.priorityGroup(c)
 	case "BUFFER_QUEUE":
-		return v.bufferRemoved(c)
+		return v.bufferQueue(c)
 	case "QUEUE":
 		return v.queue(c)
 	case "SCHEDULER":
@@ -162,6 +183,8 @@ func (v *view) bgp(c configdb.Change) *Finding {
 		line = "neighbor " + name + " peer-group"
 	case table == "BGP_NEIGHBOR" && configdb.PortOf(c.Key) != "" && row["peer_group_name"] != "":
 		line = "neighbor " + name + " interface peer-group " + row["peer_group_name"]
+	case table == "BGP_GLOBALS_AF" && row["advertise-all-vni"] == "true":
+		line = "advertise-all-vni"
 	case table == "BGP_GLOBALS_AF_NETWORK":
 		line = "network " + configdb.Part(c.Key, 3)
 	case c.Key == configdb.BGPFamily && c.New[configdb.MaxPaths] == "1" && c.Differs(configdb.MaxPaths):

@@ -51,7 +51,7 @@ func (v *view) vlan(c configdb.Change) *Finding {
 		return finding
 	}
 	// The port can take another role only once orchagent has taken it out of the VLAN as well.
-	vlan, port := strings.TrimPrefix(configdb.Part(c.Key, 1), "Vlan"), v.id("PORT", configdb.Part(c.Key, 2))
+	vlan, port := strings.TrimPrefix(configdb.Part(c.Key, 1), "Vlan"), v.linkID(configdb.Part(c.Key, 2))
 	for _, member := range v.objects("VLAN_MEMBER") {
 		if port != "" && v.objects("BRIDGE_PORT")[member["SAI_VLAN_MEMBER_ATTR_BRIDGE_PORT_ID"]]["SAI_BRIDGE_PORT_ATTR_PORT_ID"] == port &&
 			v.objects("VLAN")[member["SAI_VLAN_MEMBER_ATTR_VLAN_ID"]]["SAI_VLAN_ATTR_VLAN_ID"] == vlan {
@@ -63,11 +63,13 @@ func (v *view) vlan(c configdb.Change) *Finding {
 
 func (v *view) routerInterface(c configdb.Change) *Finding {
 	table, rest, _ := strings.Cut(c.Key, "|")
-	if finding := v.presence(c, redisdb.State, "INTERFACE_TABLE|"+rest); finding != nil || table != "INTERFACE" || strings.Contains(rest, "|") {
+	if finding := v.presence(c, redisdb.State, "INTERFACE_TABLE|"+rest); finding != nil || (table != "INTERFACE" && table != "PORTCHANNEL_INTERFACE") || strings.Contains(rest, "|") {
 		return finding
 	}
-	port, found := v.id("PORT", rest), false
-	if port == "" {
+	port, found := v.linkID(rest), false
+	if port == "" && table != "INTERFACE" {
+		return nil // the LAG has gone as well
+	} else if port == "" {
 		return unnamed("PORT", rest)
 	}
 	for _, routed := range v.objects("ROUTER_INTERFACE") {

@@ -31,6 +31,8 @@ type view struct {
 
 	frrLines map[string]bool
 	frrErr   error
+	vnis     map[string]string
+	vnisErr  error
 }
 
 func (o Observer) newView(ctx context.Context, q Question) *view {

@@ -125,6 +125,17 @@ func (c Client) BFD(ctx context.Context) (map[string]string, error) {
 	return status, err
 }
 
+// VNIs returns the type, L2 or L3, of each VNI that zebra knows.
+func (c Client) VNIs(ctx context.Context) (map[string]string, error) {
+	var vnis map[string]struct{ Type string }
+	err := c.showJSON(ctx, "show evpn vni json", &vnis)
+	types := map[string]string{}
+	for vni, known := range vnis {
+		types[vni] = known.Type
+	}
+	return types, err
+}
+
 // RunningConfig returns the lines of bgpd's configuration, trimmed.
 func (c Client) RunningConfig(ctx context.Context) (map[string]bool, error) {
 	output, err := c.run(ctx, "show running-config bgpd")

@@ -56,7 +56,7 @@ func (s scope) enter(node string) scope {
 // open adds a line that opens a node.
 func (s scope) open(node string) scope { return s.add(node, "no "+node, node).enter(node) }
 
-const ipv4Family = "address-family ipv4 unicast"
+const ipv4Family, evpnFamily = "address-family ipv4 unicast", "address-family l2vpn evpn"
 
 func render(r standin.Routing) []statement {
 	var all []statement
@@ -92,6 +92,7 @@ func render(r standin.Routing) []statement {
 	for _, network := range r.Networks {
 		family.set(true, "network "+network.String())
 	}
+	router.enter(evpnFamily).set(r.AdvertiseVNIs, "advertise-all-vni")
 
 	groups := map[string]scope{"": router}
 	for _, name := range slices.Sorted(maps.Keys(r.Groups)) {
@@ -125,12 +126,20 @@ func renderPeer(s scope, name string, p standin.Peer) {
 	s.set(p.ConnectRetry > 0, neighbor+"timers connect", p.ConnectRetry)
 	family := s.enter(ipv4Family)
 	family.set(p.SoftInbound, neighbor+"soft-reconfiguration inbound")
-	for _, binding := range [][2]string{{p.MapIn, "in"}, {p.MapOut, "out"}} {
+	renderFamily(family, neighbor, standin.Family{Active: p.Active, MapIn: p.MapIn, MapOut: p.MapOut})
+	renderFamily(s.enter(evpnFamily), neighbor, p.EVPN)
+}
+
+func renderFamily(s scope, neighbor string, f standin.Family) {
+	node := s.context[len(s.context)-1]
+	for _, binding := range [][2]string{{f.MapIn, "in"}, {f.MapOut, "out"}} {
 		if line := neighbor + "route-map " + binding[0] + " " + binding[1]; binding[0] != "" {
-			family.add(line, "no "+line, "route-map "+binding[1])
+			s.add(line, "no "+line, node+" route-map "+binding[1])
 		}
 	}
-	family.set(p.Active, neighbor+"activate")
+	if line := neighbor + "activate"; f.Active {
+		s.add(line, "no "+line, node+" activate")
+	}
 }
 
 // transition returns the commands that turn one configuration into another.
@@ -178,14 +187,16 @@ func RunningConfig(routing standin.Routing) string {
 		case 1:
 			bodies[s.context[0]] += " " + s.line + "\n"
 		default:
-			families[s.context[0]] += "  " + s.line + "\n"
+			families[s.context[0]+s.context[1]] += "  " + s.line + "\n"
 		}
 	}
 	text := "Building configuration...\n\nCurrent configuration:\n!\nfrr defaults traditional\n!\n"
 	for _, node := range nodes {
 		text += node + "\n" + bodies[node]
-		if families[node] != "" {
-			text += " !\n " + ipv4Family + "\n" + families[node] + " exit-address-family\n"
+		for _, family := range []string{ipv4Family, evpnFamily} {
+			if lines := families[node+family]; lines != "" {
+				text += " !\n " + family + "\n" + lines + " exit-address-family\n"
+			}
 		}
 		text += "exit\n!\n"
 	}

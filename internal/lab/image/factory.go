@@ -19,6 +19,9 @@ func Factory(spec Spec) sonicdb.Config {
 	c := QoS(ports, model)
 	c.Set("DEVICE_METADATA", "localhost", "hostname", "sonic", "platform", Platform, "hwsku", HwSKU,
 		"mac", cmp.Or(spec.MAC, "02:00:00:00:00:01"), "type", "LeafRouter", "bgp_asn", "65100", "buffer_model", model)
+	if spec.Flavour == Extended {
+		c.Set("FEATURE", "iccpd", "state", "disabled")
+	}
 	c.Set("LOOPBACK_INTERFACE", "Loopback0")
 	c.Set("LOOPBACK_INTERFACE", "Loopback0|10.1.0.1/32")
 	for _, group := range []string{"PORT", "QUEUE", "QUEUE_WATERMARK", "PG_WATERMARK", "PG_DROP", "BUFFER_POOL_WATERMARK"} {

@@ -26,6 +26,7 @@ const (
 const (
 	ARS         = "ars"
 	Stock       = "stock"
+	Extended    = "extended"
 	Traditional = "traditional"
 	Dynamic     = "dynamic"
 )
@@ -69,8 +70,8 @@ func (s Spec) PortNames() []string {
 
 // Check refuses what the platform does not have.
 func (s Spec) Check() error {
-	if !slices.Contains([]string{"", ARS, Stock}, s.Flavour) {
-		return fmt.Errorf("flavour %q is neither %s nor %s", s.Flavour, ARS, Stock)
+	if !slices.Contains([]string{"", ARS, Stock, Extended}, s.Flavour) {
+		return fmt.Errorf("flavour %q is none of %s, %s and %s", s.Flavour, ARS, Stock, Extended)
 	}
 	if !slices.Contains([]string{"", Traditional, Dynamic}, s.BufferModel) {
 		return fmt.Errorf("buffer model %q is neither %s nor %s", s.BufferModel, Traditional, Dynamic)
@@ -124,6 +125,11 @@ func Build(root string, spec Spec) error {
 	}
 	if err := installModels(root, spec); err != nil {
 		return err
+	}
+	if spec.Flavour == Extended {
+		if err := extend(root); err != nil {
+			return err
+		}
 	}
 	return Factory(spec).Save(sonicdb.SavedFile(root))
 }

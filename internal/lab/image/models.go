@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -23,7 +24,7 @@ func FindReference() string {
 
 func installModels(root string, spec Spec) error {
 	if spec.Reference == "" {
-		return writeSkeletons(root, spec.Flavour != Stock)
+		return writeSkeletons(root, slices.DeleteFunc(shapes(), func(s shape) bool { return s.module == "ars" && spec.Flavour == Stock }))
 	}
 	if err := os.MkdirAll(filepath.Join(root, ModelDir), 0o755); err != nil {
 		return err
@@ -99,6 +100,22 @@ func shapes() []shape {
 		{module: "interface", table: "INTERFACE", name: "INTERFACE_IPPREFIX_LIST", keys: "name ip-prefix"},
 		{module: "loopback-interface", table: "LOOPBACK_INTERFACE", keys: "name", leaves: "vrf_name"},
 		{module: "loopback-interface", table: "LOOPBACK_INTERFACE", name: "LOOPBACK_INTERFACE_IPPREFIX_LIST", keys: "name ip-prefix"},
+		{module: "portchannel", table: "PORTCHANNEL", keys: "name", leaves: "admin_status mtu min_links fallback fast_rate lacp_key"},
+		{module: "portchannel", table: "PORTCHANNEL_MEMBER", keys: "name port"},
+		{module: "portchannel", table: "PORTCHANNEL_INTERFACE", keys: "name", leaves: "vrf_name"},
+		{module: "portchannel", table: "PORTCHANNEL_INTERFACE", name: "PORTCHANNEL_INTERFACE_IPPREFIX_LIST", keys: "name ip_prefix"},
+		{module: "mclag", table: "MCLAG_DOMAIN", keys: "domain_id", leaves: "source_ip peer_ip peer_link keepalive_interval session_timeout"},
+		{module: "mclag", table: "MCLAG_INTERFACE", keys: "domain_id if_name", leaves: "if_type"},
+		{module: "mclag", table: "MCLAG_UNIQUE_IP", keys: "if_name", leaves: "unique_ip"},
+		{module: "feature", table: "FEATURE", keys: "name", leaves: "state auto_restart delayed has_global_scope has_per_asic_scope high_mem_alert"},
+		{module: "vrf", table: "VRF", keys: "name", leaves: "vni"},
+		{module: "vxlan", table: "VXLAN_TUNNEL", keys: "name", leaves: "src_ip"},
+		{module: "vxlan", table: "VXLAN_TUNNEL_MAP", keys: "name mapname", leaves: "vlan vni"},
+		{module: "vxlan", table: "VXLAN_EVPN_NVO", keys: "name", leaves: "source_vtep"},
+		{module: "hash", table: "SWITCH_HASH", name: "GLOBAL", leaves: "ecmp_hash@ lag_hash@ ecmp_hash_algorithm lag_hash_algorithm"},
+		{module: "trimming", table: "SWITCH_TRIMMING", name: "GLOBAL", leaves: "size dscp_value queue_index"},
+		{module: "acl", table: "ACL_TABLE", keys: "ACL_TABLE_NAME", leaves: "type stage ports@"},
+		{module: "acl", table: "ACL_RULE", keys: "ACL_TABLE_NAME RULE_NAME", leaves: "PRIORITY PACKET_ACTION SRC_IP DST_IP IP_PROTOCOL L4_DST_PORT"},
 
 		{module: "dscp-tc-map", table: "DSCP_TO_TC_MAP", keys: "name", leaves: "dscp tc", isMap: true},
 		{module: "tc-queue-map", table: "TC_TO_QUEUE_MAP", keys: "name", leaves: "tc qindex", isMap: true},
@@ -113,7 +130,7 @@ func shapes() []shape {
 			"green_min_threshold green_max_threshold green_drop_probability yellow_min_threshold yellow_max_threshold " +
 			"yellow_drop_probability red_min_threshold red_max_threshold red_drop_probability"},
 		{module: "buffer-pool", table: "BUFFER_POOL", keys: "name", leaves: "type mode size xoff"},
-		{module: "buffer-profile", table: "BUFFER_PROFILE", keys: "name", leaves: "pool size xon xoff xon_offset dynamic_th static_th headroom_type"},
+		{module: "buffer-profile", table: "BUFFER_PROFILE", keys: "name", leaves: "pool size xon xoff xon_offset dynamic_th static_th headroom_type packet_discard_action"},
 		{module: "buffer-pg", table: "BUFFER_PG", keys: "port pg_num", leaves: "profile"},
 		{module: "buffer-queue", table: "BUFFER_QUEUE", keys: "port qindex", leaves: "profile"},
 		{module: "default-lossless-buffer-parameter", table: "DEFAULT_LOSSLESS_BUFFER_PARAMETER", keys: "name", leaves: "default_dynamic_th over_subscribe_ratio"},
@@ -121,11 +138,11 @@ func shapes() []shape {
 		{module: "pfcwd", table: "PFC_WD", keys: "ifname", leaves: "action detection_time restoration_time POLL_INTERVAL"},
 
 		{module: "route-map", table: "ROUTE_MAP_SET", keys: "name"},
-		{module: "route-map", table: "ROUTE_MAP", keys: "name stmt_name", leaves: "route_operation set_local_pref set_med set_asn set_repeat_asn"},
+		{module: "route-map", table: "ROUTE_MAP", keys: "name stmt_name", leaves: "route_operation set_community_inline@ set_local_pref set_med set_asn set_repeat_asn"},
 		{module: "route-common", table: "ROUTE_REDISTRIBUTE", keys: "vrf_name src_protocol dst_protocol addr_family", leaves: "route_map@"},
 		{module: "bgp-global", table: "BGP_GLOBALS", keys: "vrf_name",
 			leaves: "local_asn router_id load_balance_mp_relax log_nbr_state_changes route_map_process_delay coalesce_time graceful_shutdown"},
-		{module: "bgp-global", table: "BGP_GLOBALS_AF", keys: "vrf_name afi_safi", leaves: "max_ebgp_paths"},
+		{module: "bgp-global", table: "BGP_GLOBALS_AF", keys: "vrf_name afi_safi", leaves: "max_ebgp_paths advertise-all-vni"},
 		{module: "bgp-global", table: "BGP_GLOBALS_AF_NETWORK", keys: "vrf_name afi_safi ip_prefix"},
 		{module: "bgp-peergroup", table: "BGP_PEER_GROUP", keys: "vrf_name peer_group_name", leaves: peerLeaves},
 		{module: "bgp-peergroup", table: "BGP_PEER_GROUP_AF", keys: "vrf_name peer_group_name afi_safi", leaves: familyLeaves},
@@ -146,17 +163,18 @@ func shapes() []shape {
 	return all
 }
 
-func (s shape) yang() string {
-	leaves := func(names string) (text string) {
-		for _, name := range strings.Fields(names) {
-			if list, isList := strings.CutSuffix(name, "@"); isList {
-				text += "        leaf-list " + list + " { type string; }\n"
-			} else {
-				text += "        leaf " + name + " { type string; }\n"
-			}
+func leaves(names string) (text string) {
+	for _, name := range strings.Fields(names) {
+		if list, isList := strings.CutSuffix(name, "@"); isList {
+			text += "        leaf-list " + list + " { type string; }\n"
+		} else {
+			text += "        leaf " + name + " { type string; }\n"
 		}
-		return text
 	}
+	return text
+}
+
+func (s shape) yang() string {
 	body := leaves(s.leaves)
 	if s.keys == "" {
 		return fmt.Sprintf("      container %s {\n%s      }\n", s.name, body)
@@ -177,13 +195,9 @@ const skeleton = `module sonic-%[1]s {
 }
 `
 
-func writeSkeletons(root string, withARS bool) error {
+func writeSkeletons(root string, all []shape) error {
 	modules := map[string]string{}
-	all := shapes()
 	for i, s := range all {
-		if s.module == "ars" && !withARS {
-			continue
-		}
 		if i == 0 || all[i-1].table != s.table {
 			modules[s.module] += "    container " + s.table + " {\n"
 		}

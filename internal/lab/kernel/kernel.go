@@ -99,10 +99,7 @@ func (k *Kernel) Apply(wanted standin.Network) error {
 	})
 	for name := range wanted.VLANs {
 		if !old.VLANs[name] {
-			// Not every kernel has 802.1Q, so each VLAN is a plain bridge of its untagged members.
-			attributes := netlink.NewLinkAttrs()
-			attributes.Name, attributes.HardwareAddr, attributes.Flags = name, k.mac, net.FlagUp
-			problems = append(problems, k.netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attributes}))
+			problems = append(problems, k.addBridge(name))
 		}
 	}
 	for name, port := range wanted.Ports {
@@ -119,6 +116,7 @@ func (k *Kernel) Apply(wanted standin.Network) error {
 			change(name, func(link netlink.Link) error { return k.setPort(link, before, standin.Port{MTU: before.MTU}) })
 		}
 	}
+	problems = append(problems, applyTunnels(old, wanted), applySnooping(old, wanted))
 	for name := range old.VLANs {
 		if !wanted.VLANs[name] {
 			change(name, k.netlink.LinkDel)

@@ -215,8 +215,8 @@ func (n *Network) Observe() (standin.Observation, error) {
 	return seen, nil
 }
 
-// Show answers `show running-config bgpd`, `show bgp summary json` and `show bfd peers json`.
-// The last two have only those of FRR's fields that tell a session's state.
+// Show answers `show running-config bgpd`, `show bgp summary json`, `show bfd peers json` and `show evpn vni json`.
+// The JSON has only those of FRR's fields that tell a state.
 func (n *Network) Show(command string) (string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -234,6 +234,14 @@ func (n *Network) Show(command string) (string, error) {
 				"routerId": n.routing.RouterID, "as": n.routing.ASN, "peerCount": len(sessions), "peers": sessions,
 			}}
 		}
+	case "show evpn vni json":
+		vnis := map[int]any{}
+		for _, tunnel := range n.linux.Tunnels {
+			if n.routing.AdvertiseVNIs {
+				vnis[tunnel.VNI] = map[string]string{"type": "L2"}
+			}
+		}
+		answer = vnis
 	case "show bfd peers json":
 		peers := []map[string]any{}
 		for _, port := range slices.Sorted(maps.Keys(sessions)) {

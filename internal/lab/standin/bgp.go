@@ -99,7 +99,7 @@ func (m *bgpManager) refusal(t task) string {
 			return strconv.Quote(text) + " is not a word that FRR takes"
 		}
 	}
-	owner := strings.TrimSuffix(t.key, "|ipv4_unicast")
+	owner := strings.TrimSuffix(strings.TrimSuffix(t.key, "|ipv4_unicast"), "|l2vpn_evpn")
 	switch {
 	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP":
 	case t.table == "BGP_GLOBALS":
@@ -116,7 +116,7 @@ func (m *bgpManager) refusal(t task) string {
 		return "no asn, peer_type or peer group"
 	case strings.HasSuffix(t.table, "_AF") && t.table != "BGP_GLOBALS_AF":
 		if m.accepted[strings.TrimSuffix(t.table, "_AF")][owner] == nil {
-			return "its neighbour or group does not exist yet, or the family is not ipv4_unicast"
+			return "its neighbour or group does not exist yet, or the family is neither ipv4_unicast nor l2vpn_evpn"
 		}
 	}
 	return ""
@@ -130,6 +130,7 @@ func (m *bgpManager) remove(table, key string) {
 		m.accepted = sonicdb.Config{"ROUTE_MAP": m.accepted["ROUTE_MAP"]}
 	case "BGP_PEER_GROUP":
 		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|ipv4_unicast")
+		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|l2vpn_evpn")
 		for member, fields := range m.accepted["BGP_NEIGHBOR"] {
 			if "default|"+fields["peer_group_name"] == key {
 				m.remove("BGP_NEIGHBOR", member)
@@ -160,9 +161,10 @@ func (m *bgpManager) routing() Routing {
 		MultipathRelax: globals["load_balance_mp_relax"] == "true", LogChanges: globals["log_nbr_state_changes"] == "true",
 		GracefulShutdown: globals["graceful_shutdown"] == "true",
 		RouteMapDelay:    optionalNumber(globals["route_map_process_delay"]), CoalesceTime: optionalNumber(globals["coalesce_time"]),
-		MaxPaths:     number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
-		Redistribute: m.accepted["ROUTE_REDISTRIBUTE"]["default|connected|bgp|ipv4"] != nil,
-		Groups:       m.peers("BGP_PEER_GROUP"), Neighbors: m.peers("BGP_NEIGHBOR"),
+		MaxPaths:      number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
+		Redistribute:  m.accepted["ROUTE_REDISTRIBUTE"]["default|connected|bgp|ipv4"] != nil,
+		AdvertiseVNIs: m.accepted["BGP_GLOBALS_AF"]["default|l2vpn_evpn"]["advertise-all-vni"] == "true",
+		Groups:        m.peers("BGP_PEER_GROUP"), Neighbors: m.peers("BGP_NEIGHBOR"),
 	}
 	routing.RouterID, _ = netip.ParseAddr(globals["router_id"])
 	for _, key := range m.accepted.Keys("BGP_GLOBALS_AF_NETWORK") {
@@ -200,6 +202,8 @@ func (m *bgpManager) peers(table string) map[string]Peer {
 			Active:       m.mode == ModeBgpcfgd || family["admin_status"] == "up" || family["admin_status"] == "true",
 			SoftInbound:  family["soft_reconfiguration_in"] == "true", MapIn: family["route_map_in@"], MapOut: family["route_map_out@"],
 		}
+		overlay := m.accepted[table+"_AF"][key+"|l2vpn_evpn"]
+		peer.EVPN = Family{overlay["admin_status"] == "up" || overlay["admin_status"] == "true", overlay["route_map_in@"], overlay["route_map_out@"]}
 		if m.word.MatchString(fields["name"]) {
 			peer.Description = fields["name"]
 		}

@@ -88,6 +88,9 @@ func (s *swss) setBufferProfile(t task, existing *object) outcome {
 	}
 	attributes := copied(t.row, "size", "BUFFER_SIZE", "xon", "XON_TH", "xon_offset", "XON_OFFSET_TH", "xoff", "XOFF_TH",
 		"dynamic_th", "SHARED_DYNAMIC_TH", "static_th", "SHARED_STATIC_TH")
+	if t.row["packet_discard_action"] == "trim" {
+		attributes = append(attributes, "PACKET_ADMISSION_FAIL_ACTION", "SAI_BUFFER_PROFILE_PACKET_ADMISSION_FAIL_ACTION_DROP_AND_TRIM")
+	}
 	if existing != nil {
 		s.skipCreateOnly(t, existing, "pool")
 	} else {

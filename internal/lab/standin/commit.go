@@ -216,7 +216,7 @@ func (s *StandIn) queueWipe(ctx context.Context, tx redis.Pipeliner) error {
 	tx.Do(ctx, "select", sonicdb.State)
 	for _, key := range keys {
 		family, _, _ := strings.Cut(key, "_")
-		if slices.Contains([]string{"PORT", "VLAN", "LAG", "INTERFACE", "BUFFER", "ARS"}, family) {
+		if slices.Contains([]string{"PORT", "VLAN", "LAG", "INTERFACE", "BUFFER", "ARS", "VRF", "ACL"}, family) {
 			tx.Del(ctx, key)
 		}
 	}

@@ -78,7 +78,7 @@ func (s *swss) leaveRole(t task, portName string) outcome {
 	return done
 }
 
-// inUse reports whether a VLAN or LAG has members, a role of its own or a router interface.
+// inUse reports whether a VLAN or LAG has members, a role of its own, a VNI or a router interface.
 func (s *swss) inUse(name string) bool {
 	for _, roles := range s.roles {
 		for _, r := range roles {
@@ -87,7 +87,7 @@ func (s *swss) inUse(name string) bool {
 			}
 		}
 	}
-	return len(s.roles[name]) > 0 || s.interfaces[name] != nil
+	return len(s.roles[name]) > 0 || s.interfaces[name] != nil || s.mapped(func(m vniMap) bool { return m.vlan == name })
 }
 
 func (s *swss) portOrLAG(name string) oid {
@@ -116,11 +116,17 @@ func (s *swss) handleVLAN(t task) outcome {
 // handleLAG keeps a LAG's tables. Linux gets no bond, so it never comes up.
 func (s *swss) handleLAG(t task) outcome {
 	if t.deleted() {
-		return s.removeParent(t, s.lags, "LAG_TABLE")
+		result := s.removeParent(t, s.lags, "LAG_TABLE")
+		if result == done {
+			s.counters.unset("COUNTERS_LAG_NAME_MAP", t.key)
+		}
+		return result
 	}
 	if s.lags[t.key] == "" {
 		s.lags[t.key] = s.asic.create("LAG")
+		s.counters.set("COUNTERS_LAG_NAME_MAP", t.key, s.lags[t.key])
 	}
+	s.lagMTU[t.key] = cmp.Or(number(t.row["mtu"]), defaultMTU)
 	s.appl.set("LAG_TABLE:"+t.key, "admin_status", cmp.Or(t.row["admin_status"], "down"), "oper_status", "down",
 		"mtu", cmp.Or(t.row["mtu"], strconv.Itoa(defaultMTU)))
 	s.state.set("LAG_TABLE|"+t.key, "state", "ok")
@@ -193,6 +199,11 @@ func (s *swss) handleLAGMember(t task) outcome {
 	if s.lags[lag] == "" || s.ports[portName] == nil {
 		return retry
 	}
+	for table, ports := range s.aclPorts {
+		if slices.Contains(ports, portName) {
+			return s.drop(t, "the port is bound to the ACL table %s", table)
+		}
+	}
 	held := s.takeRole(t, portName, role{parent: lag})
 	if held == nil {
 		return retry
@@ -239,6 +250,9 @@ func (s *swss) handleInterface(t task) outcome {
 
 func (s *swss) addInterface(t task) *routerInterface {
 	created := &routerInterface{vrf: t.row["vrf_name"]}
+	if created.vrf != "" && s.overlay.vrfs[created.vrf] == nil {
+		return nil
+	}
 	switch t.table {
 	case "LOOPBACK_INTERFACE":
 	case "VLAN_INTERFACE":
@@ -287,7 +301,7 @@ func (s *swss) handleAddress(t task, base *routerInterface, text string) outcome
 func (s *swss) routed() map[string][]netip.Prefix {
 	routed := map[string][]netip.Prefix{}
 	for name, i := range s.interfaces {
-		if s.lags[name] == "" {
+		if s.lags[name] == "" && i.vrf == "" {
 			routed[name] = slices.Clone(i.addresses)
 		}
 	}

@@ -27,6 +27,28 @@ type Network struct {
 	Ports    map[string]Port
 	VLANs    map[string]bool
 	Routed   map[string][]netip.Prefix // router interfaces, with their addresses
+	Tunnels  map[string]Tunnel         // by VLAN
+	Snooping map[string]Snooping       // by VLAN
+	Groups   map[Membership]bool
+}
+
+// Tunnel stretches a VLAN over VXLAN.
+type Tunnel struct {
+	VNI    int
+	Source netip.Addr
+}
+
+// Snooping is a VLAN's IGMP snooping.
+type Snooping struct {
+	Querier, FastLeave                bool
+	Version                           int
+	QueryMs, ResponseMs, LastMemberMs int
+}
+
+// Membership is a port's static place in a multicast group.
+type Membership struct {
+	VLAN, Port string
+	Group      netip.Addr
 }
 
 // Port is the Linux device of a front-panel port.
@@ -61,6 +83,7 @@ type Routing struct {
 	CoalesceTime     *int
 	MaxPaths         int // 0 leaves FRR's default
 	Redistribute     bool
+	AdvertiseVNIs    bool
 	Networks         []netip.Prefix
 	RouteMaps        []Clause
 	Groups           map[string]Peer
@@ -91,4 +114,11 @@ type Peer struct {
 	Active          bool // for IPv4 unicast
 	SoftInbound     bool
 	MapIn, MapOut   string
+	EVPN            Family
+}
+
+// Family is a peer's part in an address family other than IPv4 unicast.
+type Family struct {
+	Active        bool
+	MapIn, MapOut string
 }

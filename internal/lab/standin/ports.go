@@ -2,6 +2,8 @@ package standin
 
 import (
 	"cmp"
+	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +50,12 @@ func (s *swss) handlePort(t task) outcome {
 	if text, has := t.row["speed"]; has {
 		if speed = number(text); !slices.Contains(image.Speeds(p.lanes), speed) {
 			return s.drop(t, "speed %q is not supported", text)
+		}
+	}
+	for _, r := range s.roles[p.name] {
+		if imposed := s.lagMTU[r.parent]; r.table == "PORTCHANNEL_MEMBER" && mtu != imposed {
+			s.notice(t.name(), "a member keeps the MTU of %s", r.parent)
+			mtu = imposed
 		}
 	}
 	p.mtu, p.speed = mtu, speed
@@ -169,6 +177,17 @@ func (s *swss) network(cut map[string]bool) Network {
 	}
 	for name := range s.vlans {
 		network.VLANs[name] = true
+	}
+	network.Tunnels, network.Snooping, network.Groups = map[string]Tunnel{}, maps.Clone(s.snooping), map[Membership]bool{}
+	for _, m := range s.overlay.maps {
+		if source, err := netip.ParseAddr(s.overlay.tunnels[m.tunnel]); err == nil {
+			network.Tunnels[m.vlan] = Tunnel{number(m.vni), source}
+		}
+	}
+	for m := range s.staticGroups {
+		if _, snoops := s.snooping[m.VLAN]; snoops && network.Ports[m.Port].VLAN == m.VLAN && network.Ports[m.Port].Up {
+			network.Groups[m] = true
+		}
 	}
 	return network
 }

@@ -23,6 +23,8 @@ type neighbour struct {
 	via     oid // the router interface
 }
 
+func (n neighbour) applKey() string { return "NEIGH_TABLE:" + n.device + ":" + n.address.String() }
+
 type nextHopGroup struct {
 	id      oid
 	members []oid
@@ -77,7 +79,11 @@ func (s *swss) followRoutes(routes map[netip.Prefix][]NextHop) {
 	for n, id := range earlier.nextHops {
 		if now.nextHops[n] == "" {
 			s.asic.destroy(id)
+			s.appl.remove(n.applKey())
 		}
+	}
+	for n := range now.nextHops {
+		s.appl.set(n.applKey(), "family", map[bool]string{true: "IPv4", false: "IPv6"}[n.address.Is4()])
 	}
 	s.routing = now
 }

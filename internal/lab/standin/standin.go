@@ -29,6 +29,7 @@ type Options struct {
 type StandIn struct {
 	*record
 	options  Options
+	extended bool // the image has the extended flavour's models
 	headroom headroomTable
 	requests chan request
 
@@ -58,9 +59,14 @@ func New(options Options) (*StandIn, error) {
 	if err != nil {
 		return nil, err
 	}
+	tables, err := image.ModelledTables(options.Root)
+	if err != nil {
+		return nil, err
+	}
 	return &StandIn{
-		record:  &record{log: options.Log, refused: map[[2]string]bool{}},
-		options: options, headroom: headroom, requests: make(chan request), cut: map[string]bool{},
+		extended: tables["CFG_L2MC_TABLE"],
+		record:   &record{log: options.Log, refused: map[[2]string]bool{}},
+		options:  options, headroom: headroom, requests: make(chan request), cut: map[string]bool{},
 	}, nil
 }
 
@@ -214,12 +220,11 @@ func (s *StandIn) StartSwss(ctx context.Context) error {
 func (s *StandIn) StopSwss(ctx context.Context) error {
 	return s.change(ctx, func() {
 		s.swssStarted, s.swss, s.replaceAll = false, nil, true
-		s.network.VLANs, s.network.Routed = nil, nil
 		ports := map[string]Port{}
 		for name, p := range s.network.Ports {
 			ports[name] = Port{MTU: p.MTU}
 		}
-		s.network.Ports = ports
+		s.network = Network{Hostname: s.network.Hostname, Ports: ports}
 	})
 }
 
@@ -266,7 +271,7 @@ func (s *StandIn) SetCable(ctx context.Context, port string, plugged bool) error
 
 func (s *StandIn) restartSwss() {
 	if s.swssStarted && s.config != nil {
-		s.swss, s.replaceAll = newSwss(s.record, s.options.ARS, s.headroom, s.config), true
+		s.swss, s.replaceAll = newSwss(s.record, s.options.ARS, s.extended, s.headroom, s.config), true
 	}
 }
 

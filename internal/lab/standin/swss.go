@@ -38,7 +38,7 @@ type consumer struct {
 // swss is the state of the swss container's daemons. A restart throws it away.
 type swss struct {
 	*record
-	hasARS bool
+	hasARS, extended bool
 
 	appl, state, counters, applState *output
 	asic                             *asic
@@ -64,22 +64,33 @@ type swss struct {
 	dynamic     *dynamicManager
 	ars         arsState
 	routing     routeState
+	overlay     overlayState
+	global      switchState
+
+	lagMTU       map[string]int
+	snooping     map[string]Snooping
+	staticGroups map[Membership]bool
+	aclPorts     map[string][]string
 }
 
-func newSwss(r *record, hasARS bool, headroom headroomTable, config sonicdb.Config) *swss {
+func newSwss(r *record, hasARS, extended bool, headroom headroomTable, config sonicdb.Config) *swss {
 	s := &swss{
-		record: r, hasARS: hasARS, asic: newASIC(r),
+		record: r, hasARS: hasARS, extended: extended, asic: newASIC(r),
 		appl: newOutput(sonicdb.Appl), state: newOutput(sonicdb.State),
 		counters: newOutput(sonicdb.Counters), applState: newOutput(sonicdb.ApplState),
 		consumers: map[string]*consumer{}, ports: map[string]*port{}, vlans: map[string]oid{}, lags: map[string]oid{},
 		roles: map[string]map[string]*role{}, interfaces: map[string]*routerInterface{},
 		objects: map[string]*object{}, references: map[string]map[string]*object{}, counterMaps: map[string]bool{},
-		routing: newRouteState(),
+		routing: newRouteState(), lagMTU: map[string]int{},
 	}
 	s.consume("DEVICE_METADATA", s.handleMetadata)
 	s.consume("PORT", s.handlePort)
 	s.consume("FLEX_COUNTER_TABLE", s.handleCounterGroup)
+	s.consumeSwitch(config)
+	s.consumeOverlay()
 	s.consumeInterfaces()
+	s.consumeSnooping()
+	s.consumeACLs()
 	if config["DEVICE_METADATA"]["localhost"]["buffer_model"] == "dynamic" {
 		s.dynamic = newDynamicManager(s)
 	} else {

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/testenv"
+)
+
+// extendedModels returns SONiC's models with what the lab's extended flavour adds.
+func extendedModels(t *testing.T) string {
+	root := t.TempDir()
+	check(t, image.Build(root, image.Spec{Flavour: image.Extended, Reference: testenv.Reference(t)}))
+	return filepath.Join(root, image.ModelDir)
+}
+
+func addICCPD(db configdb.DB) { db["FEATURE|iccpd"] = configdb.Fields{"state": "disabled"} }
+
+func TestEverythingOnIsValidYANG(t *testing.T) {
+	always := strings.Fields("PORTCHANNEL_MEMBER VXLAN_TUNNEL_MAP VRF SWITCH_HASH SWITCH_TRIMMING BUFFER_PROFILE|trim_")
+	extras := strings.Fields("MCLAG_INTERFACE CFG_L2MC_STATIC_MEMBER_TABLE ACL_RULE ARS_INTERFACE BGP_GLOBALS_AF|VrfBlue")
+	for _, config := range files(t, testenv.Reference(t, "data/sonic/configs/rendered-*.json")) {
+		name := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(config), "rendered-"), ".json")
+		for _, extended := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, "/extended=", extended), func(t *testing.T) {
+				t.Parallel()
+				db, platform := reference(t, name)
+				models, start := testenv.Models(t, false), filepath.Join(t.TempDir(), "config_db.json")
+				if extended {
+					models = extendedModels(t)
+					addICCPD(db)
+				}
+				check(t, os.WriteFile(start, db.JSON(), 0o644))
+				status, rendered, warnings := command(example(t, "features/everything"), "render", "-", "--config-db", start, "--hwsku", platform, "--yang", models)
+				if status != 0 {
+					t.Fatalf("exit status %d: %s", status, warnings)
+				}
+				written := configdb.Diff(db, must(configdb.ParseJSON([]byte(rendered)))(t))
+				for _, prefix := range slices.Concat(always, extras) {
+					found := slices.ContainsFunc(written, func(c configdb.Change) bool { return strings.HasPrefix(c.Key, prefix) })
+					if found != (extended || slices.Contains(always, prefix)) {
+						t.Errorf("%s rows: %t; warnings: %s", prefix, found, warnings)
+					}
+				}
+				testenv.CheckYANG(t, models, []byte(rendered))
+			})
+		}
+	}
+}
+
+// TestFeatureExamples pushes one example after another to a switch of each flavour, and reads the verdict on its section.
+func TestFeatureExamples(t *testing.T) {
+	steps := []struct{ example, section, stock, extended string }{
+		{"tenants-spine", "evpn", "confirmed", "confirmed"},
+		{"dual-homing", "lags", "written: PORTCHANNEL_MEMBER|PortChannel100|Ethernet120: LACP has not selected it", "written"},
+		{"dual-homing", "mclag", "unsupported: third-party.fabric.mclag: this image has no iccpd", "written: MCLAG_DOMAIN|1: iccpd has no session with 10.1.0.12"},
+		{"tenants-leaf", "evpn", "written: VRF|VrfBlue: FRR takes VNI 50002 for L2", "written: VRF|VrfBlue"},
+		{"hash", "hash", "written: DEVICE_METADATA|localhost: the hash seed becomes 0 when swss next starts; left out: third-party.fabric.hash.ecmp.queue-pair", "written"},
+		{"pinning", "pinning", "unsupported", "confirmed"},
+		{"everything", "trimming", "unsupported: third-party.fabric.trimming: the ASIC does not report", "confirmed"},
+		{"trimming", "trimming", "unsupported", "confirmed"},
+		{"multicast", "multicast", "unsupported: interfaces[0].ipv4.multicast.igmp: this image does not model", "written: CFG_L2MC_TABLE|Vlan101"},
+	}
+	for _, flavour := range []string{image.Stock, image.Extended} {
+		t.Run(flavour, func(t *testing.T) {
+			t.Parallel()
+			s, b := standInBox(t, image.Spec{Flavour: flavour, Reference: testenv.Reference(t)}, 16)
+			b.start()
+			for _, step := range steps {
+				b.apply(example(t, "features/"+step.example))
+				want := map[string]string{image.Stock: step.stock, image.Extended: step.extended}[flavour]
+				testenv.Eventually(t, func() error {
+					sections := b.status().Sections
+					if !slices.ContainsFunc(sections, func(s agent.Section) bool {
+						return s.Name == step.section && strings.HasPrefix(s.State+": "+s.Reason, want)
+					}) {
+						return fmt.Errorf("%s: want %s %q, got %+v", step.example, step.section, want, sections)
+					}
+					return nil
+				})
+				settled(t, s, b)
+			}
+		})
+	}
+}

@@ -1,0 +1,149 @@
+package forwarding
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
+)
+
+const trimmingRow, discardAction = "SWITCH_TRIMMING|GLOBAL", "packet_discard_action"
+
+// TrimmingUnavailable says why this switch cannot trim, or returns "".
+func TrimmingUnavailable(facts *configdb.Facts) string {
+	if facts.Image.Model == nil || !facts.Image.Model.HasRow(trimmingRow) || !facts.Image.Model.HasField("BUFFER_PROFILE|any", discardAction) {
+		return "this image does not model SWITCH_TRIMMING, which came with 202505"
+	}
+	if !capable(facts, "SWITCH_TRIMMING_CAPABLE") {
+		return "the ASIC does not report SWITCH_TRIMMING_CAPABLE"
+	}
+	return ""
+}
+
+// Trimming translates fabric.trimming. db is CONFIG_DB with the lossless rows in place.
+func Trimming(section jsondoc.Value, db configdb.DB, facts *configdb.Facts) []configdb.Rule {
+	section.Closed("select-ports", "queues", "size", "dscp", "queue")
+	ports := configdb.WholeLAGs(facts.Ports.Select(section.Get("select-ports")))
+	t := trimmer{section: section, db: db, queues: map[int]bool{}, bound: map[string][]string{}}
+	for _, item := range section.Get("queues").Required().Items() {
+		t.queues[int(item.Int(0, 7, 0))] = true
+	}
+	// A trimmed packet must keep its Ethernet, IP, UDP and transport headers.
+	global := configdb.Fields{
+		"size":       strconv.FormatInt(section.Get("size").Int(64, 4096, 256), 10),
+		"dscp_value": strconv.FormatInt(section.Get("dscp").Required().Int(0, 63, 0), 10), "queue_index": "dynamic",
+	}
+	mode := "DYNAMIC"
+	if at := section.Get("queue"); at.Present() {
+		queue := at.Int(0, 7, 0)
+		if global["queue_index"], mode = strconv.FormatInt(queue, 10), "STATIC"; t.queues[int(queue)] {
+			at.Expected("another queue than those that are trimmed, since they are full by then")
+		}
+	}
+	for _, port := range ports {
+		for queue := range strings.SplitSeq(db["PORT_QOS_MAP|"+port.Name]["pfc_enable"], ",") {
+			if n, err := strconv.Atoi(queue); err == nil && t.queues[n] {
+				section.Get("queues").Invalid("queue %d is lossless on a selected port, where it pauses and never overflows; trim only lossy queues", n)
+			}
+		}
+	}
+	why := TrimmingUnavailable(facts)
+	for list, value := range map[string]string{"DSCP": "DSCP_VALUE", "QUEUE": mode} {
+		if list = "SWITCH|PACKET_TRIMMING_" + list + "_RESOLUTION_MODE"; why == "" && len(unlisted(facts, list, value)) > 0 {
+			why = "the ASIC's " + list + " lacks " + value
+		}
+	}
+	if why != "" {
+		section.Unsupported("%s", why)
+		return nil
+	}
+	return append(t.rules(ports), configdb.Row(trimmingRow, global, configdb.From(section, "")))
+}
+
+// trimmer binds the chosen queues to copies of their buffer profiles that trim.
+type trimmer struct {
+	section jsondoc.Value
+	db      configdb.DB
+	queues  map[int]bool
+	bound   map[string][]string // the keys to bind, by profile
+	copies  configdb.DB
+	aside   []string
+}
+
+func (t *trimmer) rules(ports []*configdb.Port) []configdb.Rule {
+	t.copies = configdb.DB{}
+	bindings := map[string][]string{}
+	for _, key := range t.db.Keys("BUFFER_QUEUE") {
+		bindings[configdb.Part(key, 1)] = append(bindings[configdb.Part(key, 1)], key)
+	}
+	var bare []string
+	for _, port := range ports {
+		found := 0
+		for _, key := range bindings[port.Name] {
+			found += t.rebind(key)
+		}
+		if found < len(t.queues) {
+			bare = append(bare, port.Name)
+		}
+	}
+	if len(bare) > 0 {
+		t.section.Get("queues").Unsupported("%s: a queue with no buffer profile of its port's own cannot be trimmed", configdb.Brief(bare))
+	}
+	rules := []configdb.Rule{{Keys: t.aside, Aside: true, Origin: configdb.From(t.section, "a range of queues is split, since only some are trimmed")}}
+	origin := configdb.From(t.section.Get("queues"), "a trimmed queue gets a copy of its buffer profile that trims in place of dropping")
+	for _, key := range slices.Sorted(maps.Keys(t.copies)) {
+		rules = append(rules, configdb.Row(key, t.copies[key], origin))
+	}
+	for _, profile := range slices.Sorted(maps.Keys(t.bound)) {
+		rules = append(rules, configdb.Rule{Keys: t.bound[profile], Set: configdb.Fields{"profile": profile}, Origin: origin})
+	}
+	return rules
+}
+
+// rebind makes the chosen queues of one binding trim, and counts them.
+func (t *trimmer) rebind(key string) (count int) {
+	low, high := configdb.IndexRange(key)
+	profile := t.db[key]["profile"]
+	for queue := range t.queues {
+		if low <= queue && queue <= high && t.db.Has("BUFFER_PROFILE|"+profile) {
+			count++
+		}
+	}
+	if count == 0 {
+		return 0
+	}
+	if count <= high-low {
+		t.aside = append(t.aside, key)
+	}
+	for first := low; first <= high; {
+		last := first
+		for last < high && last < 63 && t.queues[last+1] == t.queues[first] {
+			last++
+		}
+		run, name := strconv.Itoa(first), profile
+		if last > first {
+			run += "-" + strconv.Itoa(last)
+		}
+		if t.queues[first] {
+			name = t.copyOf(profile)
+		}
+		t.bound[name] = append(t.bound[name], configdb.Key("BUFFER_QUEUE", configdb.Part(key, 1), run))
+		if first = last + 1; last >= 63 {
+			break
+		}
+	}
+	return count
+}
+
+func (t *trimmer) copyOf(profile string) string {
+	fields := maps.Clone(t.db["BUFFER_PROFILE|"+profile])
+	if fields[discardAction] == "trim" {
+		return profile
+	}
+	fields[discardAction] = "trim"
+	t.copies["BUFFER_PROFILE|trim_"+profile] = fields
+	return "trim_" + profile
+}

@@ -1,0 +1,171 @@
+package ports
+
+import (
+	"slices"
+	"strconv"
+
+	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/jsondoc"
+)
+
+const maxLAGNumber = 9999
+
+// lag is a LAG with what the document says of it.
+type lag struct {
+	*configdb.LAG
+	at jsondoc.Value
+	// options are fields of its row; said is the place that gives each.
+	options configdb.Fields
+	said    map[string]jsondoc.Value
+	down    bool
+	mclag   jsondoc.Value
+}
+
+// LAGs is the document's link aggregation groups.
+type LAGs struct {
+	facts    *configdb.Facts
+	all      []*lag
+	byNumber map[int64]*lag
+	owners   map[*configdb.Port]*lag
+}
+
+// ReadLAGs reads the standard trunk groups and then fabric.lags. From then on a LAG's name selects its members.
+func ReadLAGs(ethernet, section jsondoc.Value, facts *configdb.Facts) *LAGs {
+	l := &LAGs{facts: facts, byNumber: map[int64]*lag{}, owners: map[*configdb.Port]*lag{}}
+	for _, entry := range ethernet.Items() {
+		lacp := entry.Get("lacp-config")
+		if number := entry.Get("trunk-group"); number.Present() {
+			l.join(number, entry.Get("select-ports")).readLACP(lacp)
+		} else if lacp.Get("lacp-enable").Bool(false) {
+			lacp.Unsupported("LACP runs only on the members of a trunk-group")
+		}
+	}
+	for _, entry := range section.Items() {
+		entry.Closed("id", "select-ports", "enabled", "min-links", "fallback", "fast-rate", "mclag")
+		g := l.join(entry.Get("id").Required(), entry.Get("select-ports"))
+		g.option("min_links", strconv.FormatInt(entry.Get("min-links").Int(1, 1024, 1), 10), entry.Get("min-links"))
+		g.option("fallback", strconv.FormatBool(entry.Get("fallback").Bool(false)), entry.Get("fallback"))
+		g.option("fast_rate", strconv.FormatBool(entry.Get("fast-rate").Bool(false)), entry.Get("fast-rate"))
+		if g.down = !entry.Get("enabled").Bool(!g.down); entry.Get("mclag").Bool(false) {
+			g.mclag = entry.Get("mclag")
+		}
+	}
+	for _, g := range l.all {
+		if !facts.Image.Model.HasRow("PORTCHANNEL|"+g.Name) || !facts.Image.Model.HasRow("PORTCHANNEL_MEMBER|"+g.Name) {
+			g.leaveOut(g.at, "this image does not model PORTCHANNEL")
+		}
+		facts.Ports.Bundle(g.LAG)
+	}
+	return l
+}
+
+// join adds ports to the LAG with a number. Only the first entry that names it needs any.
+func (l *LAGs) join(number, selectors jsondoc.Value) *lag {
+	n := number.Int(1, maxLAGNumber, 0)
+	g := l.byNumber[n]
+	if g != nil && !selectors.Present() {
+		return g
+	}
+	if g == nil {
+		name := configdb.LAGPrefix + strconv.FormatInt(n, 10)
+		g = &lag{LAG: &configdb.LAG{Name: name}, at: number, options: configdb.Fields{}, said: map[string]jsondoc.Value{}}
+		l.all, l.byNumber[n] = append(l.all, g), g
+	}
+	clashes := clashes{}
+	for _, port := range l.facts.Ports.Select(selectors) {
+		if owner := l.owners[port]; owner == nil {
+			g.Members, l.owners[port] = append(g.Members, port), g
+		} else if owner != g {
+			clashes.add(port.Name, "already a member of "+owner.Name)
+		}
+	}
+	clashes.report(selectors)
+	return g
+}
+
+func (g *lag) option(field, value string, at jsondoc.Value) {
+	switch earlier := g.said[field]; {
+	case !at.Present():
+	case earlier.Present() && g.options[field] != value:
+		at.Invalid("differs from %s, and %s can have only one", earlier.Path(), g.Name)
+	default:
+		g.options[field], g.said[field] = value, at
+	}
+}
+
+func (g *lag) leaveOut(at jsondoc.Value, why string) {
+	g.LeftOut = true
+	at.Unsupported("%s, so %s is left out, and its ports join no VLAN", why, g.Name)
+}
+
+func (g *lag) readLACP(lacp jsondoc.Value) {
+	lacp.Standard("lacp-enable", "lacp-role", "lacp-mode", "lacp-timeout", "lacp-port-admin-key", "lacp-pchan-admin-key",
+		"lacp-port-priority", "lacp-system-priority")
+	if enable := lacp.Get("lacp-enable"); !enable.Present() {
+		g.at.Warn("SONiC has no static trunks, so %s runs LACP, and stays down until the other end does", g.Name)
+	} else if !enable.Bool(true) {
+		g.leaveOut(enable, "SONiC has no static trunks")
+	}
+	if mode := lacp.Get("lacp-mode"); mode.OneOf("active", "active", "passive") == "passive" {
+		mode.Warn("SONiC's LACP is always active")
+	}
+	if role := lacp.Get("lacp-role"); role.OneOf("actor", "actor", "partner") == "partner" {
+		role.Unsupported("SONiC has no settings for the partner")
+	}
+	for _, key := range []string{"lacp-port-priority", "lacp-system-priority"} {
+		const usual = 32768
+		if lacp.Get(key).Int(1, 65535, usual) != usual {
+			lacp.Get(key).Unsupported("SONiC has no setting for LACP priorities")
+		}
+	}
+	timeout, key := lacp.Get("lacp-timeout"), lacp.Get("lacp-pchan-admin-key")
+	if !key.Present() {
+		key = lacp.Get("lacp-port-admin-key")
+	}
+	g.option("fast_rate", strconv.FormatBool(timeout.OneOf("long", "short", "long") == "short"), timeout)
+	g.option("lacp_key", strconv.FormatInt(key.Int(1, 65535, 1), 10), key)
+}
+
+// Rules returns the rows of the LAGs. The ports must have their speeds and MTUs by then.
+func (l *LAGs) Rules(roles *Roles) []configdb.Rule {
+	var rules []configdb.Rule
+	for _, g := range l.all {
+		if g.LeftOut || len(g.Members) == 0 {
+			continue
+		}
+		g.check()
+		roles.bundled(g.LAG, g.at)
+		key, origin := "PORTCHANNEL|"+g.Name, configdb.From(g.at, "")
+		row := configdb.Row(key, configdb.Fields{"admin_status": choose(g.down, "down", "up"), "mtu": strconv.Itoa(g.Members[0].MTU)},
+			configdb.From(g.at, "a LAG has the MTU of its members"))
+		if l.facts.Image.Model.HasField(key, "lacp_key") {
+			row.Set["lacp_key"] = "auto" // without it every LAG sends the key 0, and a partner may merge two
+		}
+		for _, field := range []string{"fallback", "fast_rate", "lacp_key", "min_links"} {
+			switch value := g.options[field]; {
+			case value == "" || value == "false":
+				if row.Set[field] == "" {
+					row.Unset = append(row.Unset, field)
+				}
+			case l.facts.Image.Model.HasField(key, field):
+				row.Set[field] = value
+			default:
+				g.said[field].Unsupported("this image does not model PORTCHANNEL %s", field)
+			}
+		}
+		rules = append(rules, row, configdb.Rule{Keys: configdb.KeysOf("PORTCHANNEL_MEMBER|"+g.Name, configdb.Names(g.Members)), Origin: origin})
+	}
+	return rules
+}
+
+func (g *lag) check() {
+	first := g.Members[0]
+	if i := slices.IndexFunc(g.Members, func(p *configdb.Port) bool { return p.Speed != first.Speed || p.MTU != first.MTU }); i >= 0 {
+		other := g.Members[i]
+		g.at.Invalid("the members of %s need one speed and one MTU, but %s has %d Mb/s and %d, and %s has %d Mb/s and %d",
+			g.Name, first.Name, first.Speed, first.MTU, other.Name, other.Speed, other.MTU)
+	}
+	if least, _ := strconv.Atoi(g.options["min_links"]); least > len(g.Members) {
+		g.said["min_links"].Expected("at most the number of members, " + strconv.Itoa(len(g.Members)))
+	}
+}
