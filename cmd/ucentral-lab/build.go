@@ -25,7 +25,7 @@ func (p *planFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&p.Inventory, "inventory", "", "CSV of switches (default: the reference fabric's)")
 	flags.StringVar(&p.Topology, "topology", "", "CSV of cables (default: the reference fabric's)")
-	flags.StringVar(&p.Flavour, "flavour", image.ARS, "image: ars or stock")
+	flags.StringVar(&p.Flavour, "flavour", image.ARS, "image: stock, ars or extended")
 	flags.StringVar(&p.BufferModel, "buffer-model", image.Traditional, "traditional or dynamic")
 	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
 	flags.StringArrayVar(&p.AgentLines, "agent-setting", nil, "a line to add to every agent.yaml; may be repeated")

@@ -161,6 +161,7 @@ func FuzzTranslate(f *testing.F) {
 	leaf, _ := os.ReadFile(testenv.Repo("internal/e2e/testdata/fabric/leaf-1.json"))
 	f.Add(string(leaf))
 	f.Add(fabric(underlay))
+	f.Add(withVLAN("", tenant+","+pair+","+trimming))
 	f.Fuzz(func(t *testing.T, text string) {
 		got, target := translate(text, configdb.Image{})
 		changes, _, err := configdb.Settle(fourPorts(), target, nil)
