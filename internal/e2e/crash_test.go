@@ -104,6 +104,7 @@ func TestKillAtEveryWriteOfAFirstPush(t *testing.T) {
 }
 
 func TestKillAtEveryWriteOfAnUpdateAndARollback(t *testing.T) {
+	t.Parallel()
 	for _, model := range []string{image.Traditional, image.Dynamic} {
 		t.Run(model, func(t *testing.T) {
 			t.Parallel()

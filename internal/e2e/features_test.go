@@ -57,6 +57,7 @@ func TestEverythingOnIsValidYANG(t *testing.T) {
 
 // TestFeatureExamples pushes one example after another to a switch of each flavour, and reads the verdict on its section.
 func TestFeatureExamples(t *testing.T) {
+	t.Parallel()
 	steps := []struct{ example, section, stock, extended string }{
 		{"tenants-spine", "evpn", "confirmed", "confirmed"},
 		{"dual-homing", "lags", "written: PORTCHANNEL_MEMBER|PortChannel100|Ethernet120: LACP has not selected it", "written"},

@@ -18,6 +18,7 @@ import (
 )
 
 func TestHostileInputUnderAMemoryCap(t *testing.T) {
+	t.Parallel()
 	const capMiB = 256
 	db, platform := reference(t, "arista-7050cx3-32x100g-traditional")
 	b := bareBox(t, db, testenv.Models(t, false), platform)

@@ -132,6 +132,7 @@ func (d dice) foreignEdit(b *box, expected configdb.DB) {
 
 // TestRandomWalk goes through documents and foreign edits, starting from a vendor's buffers and the factory's /31s.
 func TestRandomWalk(t *testing.T) {
+	t.Parallel()
 	var covered sync.Map
 	t.Cleanup(func() {
 		for _, section := range document.AllSections() {
@@ -193,6 +194,7 @@ func addFactoryPreset(db configdb.DB) {
 
 // TestRandomWalkOnTheStandIn has the stand-in judge the order of the writes between random documents.
 func TestRandomWalkOnTheStandIn(t *testing.T) {
+	t.Parallel()
 	for model, name := range []string{image.Traditional, image.Dynamic} {
 		for walk := range *walks {
 			t.Run(fmt.Sprint(name, "/", walk), func(t *testing.T) {

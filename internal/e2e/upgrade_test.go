@@ -54,7 +54,7 @@ func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	s.reportARSCapability()
 	s.start().apply(strings.Replace(example(t, "leaf-1"), `"unit"`, `"strict": true, "unit"`, 1))
 	undrained := s.rows()
-	if _, said := s.cli("drain"); s.rows().Equal(undrained) {
+	if _, said := s.cli("drain", "--wait", "1s"); s.rows().Equal(undrained) {
 		t.Fatal(said)
 	}
 	s.prints("nothing differently", "show", "recalculation")

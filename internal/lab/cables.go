@@ -162,6 +162,7 @@ func (s *socket) plug(device string) error {
 		netlink.LinkSetMTU(link, was.MTU), netlink.LinkSetMasterByIndex(link, was.MasterIndex),
 	}
 	if was.Flags&net.FlagUp != 0 {
+		time.Sleep(300 * time.Millisecond) // zebra must see the new name first, or bgpd can lose the neighbour's address
 		problems = append(problems, netlink.LinkSetUp(link))
 	}
 	for _, address := range slices.DeleteFunc(s.addresses, func(a netlink.Addr) bool { return a.IP.IsLinkLocalUnicast() }) {
