@@ -80,17 +80,19 @@ func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) 
 	return c, nil
 }
 
+var roleTables = []string{"INTERFACE", "VLAN_MEMBER", "PORTCHANNEL_MEMBER", "PORTCHANNEL_INTERFACE"}
+
 // spareHeldRoles withdraws the claims on each port whose role has been taken away by a hand edit that is to stay.
 func (c *course) spareHeldRoles(rules []configdb.Rule, kept []configdb.Edit) {
 	held := map[string]bool{}
 	for _, edit := range kept {
-		if table := configdb.Table(edit.Key); edit.Action == configdb.Create && (table == "INTERFACE" || table == "VLAN_MEMBER") {
-			held[configdb.PortOf(edit.Key)] = true
+		if table := configdb.Table(edit.Key); edit.Action == configdb.Create && slices.Contains(roleTables, table) {
+			held[configdb.LinkOf(edit.Key)] = true
 		}
 	}
 	for _, rule := range rules {
 		for i := 0; rule.Aside && len(held) > 0 && i < len(rule.Keys); i++ {
-			if key := rule.Keys[i]; held[configdb.PortOf(key)] && c.live.Has(key) {
+			if key := rule.Keys[i]; held[configdb.LinkOf(key)] && c.live.Has(key) {
 				c.target[key] = c.live[key]
 			}
 		}

@@ -8,8 +8,11 @@ import (
 
 	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/ars"
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/forwarding"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/ports"
 	"ucentral-agent/internal/ptp"
 	"ucentral-agent/internal/telemetry/state"
 )
@@ -37,26 +40,33 @@ func (d device) Describe(ctx context.Context) (string, map[string]any) {
 			capabilities[key] = value
 		}
 	}
-	ports, number := []map[string]any{}, 0
+	list, number := []map[string]any{}, 0
 	for i, port := range facts.Ports.All {
 		if i == 0 || port.Index != facts.Ports.All[i-1].Index {
 			number++
 		}
-		ports = append(ports, map[string]any{"name": port.Name, "front-panel-number": number, "alias": port.Alias, "speed": port.Speed})
+		list = append(list, map[string]any{"name": port.Name, "front-panel-number": number, "alias": port.Alias, "speed": port.Speed})
 	}
 	model, bufferModel := facts.Image.Model, "traditional"
 	if live.DynamicBuffers() {
 		bufferModel = "dynamic"
 	}
-	capabilities["port-list"] = ports
-	capabilities["supported-features"] = d.supportedFeatures(model)
+	capabilities["port-list"] = list
+	capabilities["supported-features"] = d.supportedFeatures(facts)
 	capabilities["third-party"] = map[string]any{"fabric": map[string]any{
 		"version": 1, "buffer-model": bufferModel,
 		"features": map[string]bool{
-			"roce": model.HasRow("PORT_QOS_MAP|Ethernet0") && live.Has("BUFFER_POOL|ingress_lossless_pool"),
-			"bgp":  model.HasRow(configdb.BGPGlobals),
-			"ars":  ars.Unavailable(facts) == "",
-			"ptp":  slices.Contains(facts.Timing.Programs, ptp.PTP4L),
+			"roce":      model.HasRow("PORT_QOS_MAP|Ethernet0") && live.Has("BUFFER_POOL|ingress_lossless_pool"),
+			"bgp":       model.HasRow(configdb.BGPGlobals),
+			"ars":       ars.Unavailable(facts) == "",
+			"ptp":       slices.Contains(facts.Timing.Programs, ptp.PTP4L),
+			"lags":      model.HasRow("PORTCHANNEL|any"),
+			"mclag":     ports.MCLAGUnavailable(facts) == "",
+			"multicast": ports.SnoopingUnavailable(facts) == "",
+			"evpn":      bgp.EVPNUnavailable(facts) == "",
+			"hash":      forwarding.HashUnavailable(facts) == "",
+			"trimming":  forwarding.TrimmingUnavailable(facts) == "",
+			"pinning":   forwarding.PinningUnavailable(facts) == "",
 		},
 	}}
 	return firmware, capabilities

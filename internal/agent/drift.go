@@ -75,7 +75,7 @@ func findDrift(live configdb.DB, intent *store.Intent, neverUp func(key string) 
 		}
 		// A port that a breakout has made anew, like one in a loaded file, is down because nobody has brought it up.
 		table := configdb.Table(c.Key)
-		wouldStart := (table == "PORT" || table == "BGP_NEIGHBOR") && isShut(c.Old) && c.New != nil && !isShut(c.New)
+		wouldStart := (table == "PORT" || table == "PORTCHANNEL" || table == "BGP_NEIGHBOR") && isShut(c.Old) && c.New != nil && !isShut(c.New)
 		if wouldStart && !found.replaced && !remade(live, intent, port) && (neverUp == nil || !neverUp(c.Key)) {
 			shut := configdb.Edit{Action: configdb.Update, Key: c.Key, Old: configdb.Fields{"admin_status": c.Old["admin_status"]}, New: configdb.Fields{"admin_status": "up"}}
 			found.shut = append(found.shut, shut)

@@ -36,7 +36,7 @@ func (a *Agent) learned() configdb.Learned {
 	return a.known.state.Intent.Inputs.Learned
 }
 
-// learn finds the ports of the ARS instances that are named by destination or by neighbour.
+// learn finds the ports of the ARS instances that are named by destination or by neighbour, and the next hops of pins.
 // Acting on that reinstalls routes, so it waits until two looks agree: sessions come up in bursts.
 func (a *Agent) learn(ctx context.Context) {
 	var state *store.State
@@ -48,18 +48,22 @@ func (a *Agent) learn(ctx context.Context) {
 			}
 		}
 		if current := a.now().state; current != state {
-			if state, pause = current, learnInterval; len(current.Intent.Translation.ARS.Heard) > 0 && len(current.Intent.Translation.ARS.Unplaced) == 0 {
+			state, pause = current, learnInterval
+			if t := &current.Intent.Translation; len(t.ARS.Heard) > 0 && len(t.ARS.Unplaced)+len(t.Pinned) == 0 {
 				pause = longestVtyshPause
 			}
 		}
-		summary, known := state.Intent.Translation.ARS, state.Intent.Inputs.Learned
+		summary, pinned, known := state.Intent.Translation.ARS, state.Intent.Translation.Pinned, state.Intent.Inputs.Learned
 		seen, err := a.observeFabric(ctx, summary, known)
+		if err == nil {
+			seen.NextHops, err = a.nextHops(ctx, pinned, known.NextHops)
+		}
 		switch {
-		case err != nil || ars.SameLearned(seen, known):
-			if pause = min(pause*5/4, longestVtyshPause); len(summary.Unplaced)+len(summary.Heard) == 0 {
+		case err != nil || seen.Equal(known):
+			if pause = min(pause*5/4, longestVtyshPause); len(summary.Unplaced)+len(summary.Heard) == 0 || len(pinned) > 0 {
 				pause = min(pause, longestRoutePause)
 			}
-		case ars.SameLearned(seen, previous):
+		case seen.Equal(previous):
 			a.mu.Lock()
 			a.lesson = lesson{state, seen}
 			a.mu.Unlock()

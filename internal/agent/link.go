@@ -13,6 +13,7 @@ import (
 	"ucentral-agent/internal/agent/remote"
 	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/configdb"
+	"ucentral-agent/internal/ports"
 )
 
 const (
@@ -134,14 +135,17 @@ func (d device) SaveServer(server, name string) error {
 }
 
 // supportedFeatures lists what this switch serves, in the words of the capabilities schema.
-func (d device) supportedFeatures(model *configdb.Model) []string {
-	features := []string{"VLAN", "Jumbo-Frames", "SVI-StaticIPv4", "Interface-StaticIPv4"}
+func (d device) supportedFeatures(facts *configdb.Facts) []string {
+	model, features := facts.Image.Model, []string{"VLAN", "Jumbo-Frames", "SVI-StaticIPv4", "Interface-StaticIPv4"}
 	add := func(served bool, names ...string) {
 		if served {
 			features = append(features, names...)
 		}
 	}
 	add(model.HasRow("STATIC_ROUTE|default|0.0.0.0/0"), "Routing-IPv4-Nexthop", "Routing-IPv4-Route-Blackhole")
+	add(model.HasRow("PORTCHANNEL|any"), "Link-Aggregation-LACP")
+	add(ports.SnoopingUnavailable(facts) == "",
+		"Routing-IPv4-Multicast-IGMP-Snooping", "Routing-IPv4-Multicast-IGMP-Querier", "Routing-IPv4-Multicast-IGMP-Static")
 	add(model.HasRow("NTP_SERVER|any"), "Service-NTP", "Service-NTP-Client")
 	add(model.HasRow("SYSLOG_SERVER|any"), "Service-Syslog")
 	add(slices.Contains(d.settings.AllowCommands, "upgrade"), "System-SwUpdate")

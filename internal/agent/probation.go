@@ -44,7 +44,24 @@ func (a *Agent) judge(ctx context.Context, c *course, sessions []string) error {
 	if err := a.awaitSessions(ctx, c.target, sessions); err != nil {
 		return err
 	}
-	return a.await(ctx, c, evidence.Question{Changes: configdb.WithUsers(c.target, c.changes), Settled: true}, a.settings.EvidenceTimeout)
+	changes := withoutHandedBackHeadroom(configdb.WithUsers(c.target, c.changes))
+	return a.await(ctx, c, evidence.Question{Changes: changes, Settled: true}, a.settings.EvidenceTimeout)
+}
+
+// withoutHandedBackHeadroom leaves out the priority groups of ports that have their cable length back. buffermgrd
+// has bound those for the port's present speed, and the remembered profile can be that of another.
+func withoutHandedBackHeadroom(changes []configdb.Change) []configdb.Change {
+	handedBack := map[string]bool{}
+	for _, c := range changes {
+		if configdb.Table(c.Key) == "CABLE_LENGTH" {
+			for port, length := range c.Old {
+				handedBack[port] = length == "0m" && c.Differs(port)
+			}
+		}
+	}
+	return slices.DeleteFunc(changes, func(c configdb.Change) bool {
+		return configdb.Table(c.Key) == "BUFFER_PG" && handedBack[configdb.PortOf(c.Key)]
+	})
 }
 
 // awaitSessions waits until each session has been seen up, late enough that it would have failed by then.

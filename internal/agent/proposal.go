@@ -65,6 +65,11 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 	for _, dependent := range c.dependents {
 		p.refuse("", errors.New(dependent.String()))
 	}
+	if c.plan.LeavesHash() {
+		p.problems = append(p.problems, jsondoc.Problem{
+			Severity: jsondoc.Warning, Reason: "orchagent cannot remove a hash setting, so the ASIC keeps the present ones until swss restarts",
+		})
+	}
 	if !c.restart {
 		return p, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"ucentral-agent/internal/agent/store"
-	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 	"ucentral-agent/internal/jsondoc"
@@ -186,7 +185,7 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 	}
 	was := running.Inputs
 	moved := inputs.Ports != was.Ports || inputs.Image != was.Image || inputs.ARSCapable != was.ARSCapable ||
-		!maps.Equal(inputs.Capabilities, was.Capabilities) || !ars.SameLearned(inputs.Learned, was.Learned)
+		!maps.Equal(inputs.Capabilities, was.Capabilities) || !inputs.Learned.Equal(was.Learned)
 	// Where rows of the agent's are gone, rows that contradict them may have come in their place.
 	displaced := slices.ContainsFunc(repairs, func(e configdb.Edit) bool { return e.Action == configdb.Create })
 	retimed := timingMoved(running, inputs.Timing)

@@ -1,7 +1,6 @@
 package ars
 
 import (
-	"maps"
 	"slices"
 
 	"ucentral-agent/internal/configdb"
@@ -49,9 +48,4 @@ func detours(destination string, now []string, known, seen map[string][]string) 
 		}
 		return false
 	})
-}
-
-// SameLearned reports whether two states of knowledge are equal.
-func SameLearned(a, b configdb.Learned) bool {
-	return maps.EqualFunc(a.Routes, b.Routes, slices.Equal) && maps.Equal(a.Neighbours, b.Neighbours)
 }

@@ -1,5 +1,10 @@
 package configdb
 
+import (
+	"maps"
+	"slices"
+)
+
 // Facts is all that a translator may know about the switch.
 type Facts struct {
 	// DB is CONFIG_DB as it would be without the agent, so that a translation never depends on an earlier one.
@@ -29,12 +34,19 @@ type Image struct {
 	FRR [3]int
 }
 
-// Learned is what adaptive routing has found out. It only grows, so a link that flaps keeps its place.
+// Learned is what has been found out from the running network. What ARS uses only grows, so a link that flaps keeps its place.
 type Learned struct {
 	// Routes gives the ports that lead to each destination.
 	Routes map[string][]string `json:"routes,omitempty"`
 	// Neighbours gives the AS number heard on each port.
 	Neighbours map[string]uint32 `json:"neighbours,omitempty"`
+	// NextHops gives the neighbour's link-local address on each uplink that has pins and is up.
+	NextHops map[string]string `json:"next-hops,omitempty"`
+}
+
+// Equal reports whether two states of knowledge are the same.
+func (l Learned) Equal(other Learned) bool {
+	return maps.EqualFunc(l.Routes, other.Routes, slices.Equal) && maps.Equal(l.Neighbours, other.Neighbours) && maps.Equal(l.NextHops, other.NextHops)
 }
 
 // Timing is what the switch has for keeping time.

@@ -102,18 +102,17 @@ func lossyIf(lossy bool) Impact {
 	return Hitless
 }
 
-// Remnants returns the rows that the plan gives back, but whose values orchagent keeps in the ASIC until swss restarts.
-func (p *Plan) Remnants() []string {
-	var keys []string
+// LeavesHash reports whether the plan removes a hash setting that orchagent cannot take out of the ASIC.
+func (p *Plan) LeavesHash() bool {
 	for _, stage := range p.Stages {
 		for _, c := range stage.Changes {
 			lost := func(field string) bool { return c.New[field] == "" && !strings.Contains(field, "rdma") }
 			if Table(c.Key) == "SWITCH_HASH" && slices.ContainsFunc(c.Fields(), lost) {
-				keys = append(keys, c.Key)
+				return true
 			}
 		}
 	}
-	return keys
+	return false
 }
 
 // Endangered returns which of the given ports have a session that the plan could break.

@@ -20,6 +20,10 @@ func (d dice) addServices(root, fabric object) {
 	d.maybe(root, "globals", object{"ipv4-blackhole": []object{{"prefix": pick(d, "10.98.0.0/16", "10.99.0.0/16")}}})
 	d.maybe(fabric, "telemetry", object{"poll-interval-ms": object{"queues": pick(d, 1000, 2000)}})
 	d.maybe(fabric, "int", object{"source": "10.1.0.11", "collectors": []string{pick(d, "192.0.2.7", "192.0.2.8")}, "drops": d.IntN(2) > 0})
+	d.maybe(fabric, "ptp", object{
+		"role": pick(d, "grandmaster", "boundary"), "profile": pick(d, "default", "G.8275.1"), "timestamping": "software",
+		"ports": []object{{"select-ports": d.split(8, 1)[0]}},
+	})
 	d.maybe(fabric, "cabling", []object{{"port": 1, "peer": pick(d, "one", "two")}})
 }
 

@@ -91,3 +91,44 @@ func TestFeatureExamples(t *testing.T) {
 		})
 	}
 }
+
+func TestPinsFollowTheirUplink(t *testing.T) {
+	s, b := standInBox(t, image.Spec{Flavour: image.Extended}, 16)
+	b.start().apply(example(t, "features/pinning"))
+	pinned := func(want ...string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			var uplinks []string
+			rows := b.rows()
+			for _, key := range rows.Keys("ACL_RULE") {
+				if _, uplink, redirects := strings.Cut(rows[key]["REDIRECT_ACTION"], "@"); redirects {
+					uplinks = append(uplinks, uplink)
+				}
+			}
+			if !slices.Equal(uplinks, want) {
+				return fmt.Errorf("pinned to %q, not %q", uplinks, want)
+			}
+			return nil
+		})
+		settled(t, s, b)
+	}
+	pinned("Ethernet0", "Ethernet32")
+	s.Run("inject", "link-down", "Ethernet0")
+	pinned("Ethernet32")
+	s.Run("inject", "link-up", "Ethernet0")
+	pinned("Ethernet0", "Ethernet32")
+}
+
+func TestAPushNamesTheHashAndTheShutLAGThatItLeaves(t *testing.T) {
+	s, b := standInBox(t, image.Spec{Ports: 4}, 2)
+	b.start().apply(`{"third-party": {"fabric": {"version": 1, "hash": {"lag": {"algorithm": "xor"}}, "lags": [{"id": 1, "select-ports": ["3"]}]}}}`)
+	check(t, b.config.HSet(t.Context(), "PORTCHANNEL|PortChannel1", "admin_status", "down").Err())
+	outcome := b.apply(`{"third-party": {"fabric": {"version": 1, "lags": [{"id": 1, "select-ports": ["3"]}]}}}`)
+	s.Run("sync")
+	if said := fmt.Sprint(outcome.Problems); !strings.Contains(said, "until swss restarts") || !strings.Contains(said, "PortChannel1: shut down by hand") {
+		t.Errorf("problems: %s", said)
+	}
+	if status := b.rows()["PORTCHANNEL|PortChannel1"]["admin_status"]; status != "down" {
+		t.Errorf("the LAG is %s", status)
+	}
+}

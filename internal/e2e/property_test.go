@@ -131,12 +131,13 @@ func (d dice) foreignEdit(b *box, expected configdb.DB) {
 }
 
 // TestRandomWalk goes through documents and foreign edits, starting from a vendor's buffers and the factory's /31s.
+// PTP needs real ports, and so is left to TestRandomWalkInTheLab.
 func TestRandomWalk(t *testing.T) {
 	t.Parallel()
 	var covered sync.Map
 	t.Cleanup(func() {
 		for _, section := range document.AllSections() {
-			if _, seen := covered.Load(section); !seen && !t.Failed() && !t.Skipped() {
+			if _, seen := covered.Load(section); !seen && section != document.PTP && !t.Failed() && !t.Skipped() {
 				t.Errorf("no walk had the section %s", section)
 			}
 		}
@@ -202,6 +203,8 @@ func TestRandomWalkOnTheStandIn(t *testing.T) {
 				d := newDice(2*walk + model)
 				s, b := standInBox(t, image.Spec{Ports: 12, Flavour: image.Extended, BufferModel: name}, 8)
 				b.start()
+				s.Run("sync")
+				factory := withoutBuffermgrdProfiles(b.rows())
 				for range 6 {
 					document := d.document(8, []int{40000, 100000}, true)
 					b.apply(document)
@@ -209,8 +212,28 @@ func TestRandomWalkOnTheStandIn(t *testing.T) {
 				}
 				b.change("release", agent.Order{})
 				settled(t, s, b)
+				check(t, difference(withoutBuffermgrdProfiles(b.rows()), factory))
 			})
 		}
+	}
+}
+
+// TestRandomWalkInTheLab has real Linux, FRR and ptp4l take random documents, and give all of it back.
+func TestRandomWalkInTheLab(t *testing.T) {
+	l, d, clocks := clockLabUp(t, "--flavour", image.Extended), newDice(0), 0
+	rows := func() configdb.DB { return withoutBuffermgrdProfiles(must(readSwitch(l.Root("leaf-1")))(t)) }
+	factory := rows()
+	for range 4 {
+		l.agent("apply -", d.document(8, []int{40000, 100000}, true), "^applied")
+		if l.pid() != "0" {
+			clocks++
+		}
+	}
+	l.agent("release", "", "^applied")
+	l.await(func() error { return difference(rows(), factory) })
+	l.shows("leaf-1", "echo $(ip -o link | grep -c 'Vlan\\|vtep') $(ls $SWITCH_ROOT/run/ucentral/ptp | grep -c conf)", "^0 0$")
+	if status := must(l.Status(t.Context()))(t); clocks == 0 || l.pid() != "0" || status.Faults > 0 {
+		t.Errorf("%d documents ran ptp4l, and it is now process %s; faults: %+v", clocks, l.pid(), status.Switches)
 	}
 }
 

@@ -21,20 +21,25 @@ import (
 
 const spine1Clock, spine2Clock, leafClock = "020000.fffe.000001", "020000.fffe.000002", "020000.fffe.000011"
 
-// clockLab is two spines, a leaf and a server, with the PTP examples in force.
+// clockLab is two spines, a leaf and a server.
 type clockLab struct{ smallLab }
 
-func startClockLab(t *testing.T) clockLab {
+func clockLabUp(t *testing.T, flags ...string) clockLab {
 	needRoot(t)
 	testenv.Program(t, "ptp4l")
 	dir := must(os.MkdirTemp("", "lab"))(t)
 	t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
 	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--inventory", "testdata/ptp/inventory.csv",
 		"--topology", "testdata/ptp/topology.csv", "--agent-setting", "alarm-clear-after: 1s", "--agent-setting", `metrics: "127.0.0.1:9101"`)
+	up.Args = append(up.Args, flags...)
 	if output, err := up.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	l := clockLab{smallLab{must(lab.Open(dir))(t), t}}
+	return clockLab{smallLab{must(lab.Open(dir))(t), t}}
+}
+
+func startClockLab(t *testing.T) clockLab {
+	l := clockLabUp(t)
 	for _, s := range l.Fabric.Switches {
 		status := must(l.Push(t.Context(), s.Name, []byte(example(t, "features/ptp-"+s.Name))))(t).Status
 		if status.Error != 0 || !strings.Contains(status.Text, "software time stamps are in use") {

@@ -31,7 +31,7 @@ func PinningUnavailable(facts *configdb.Facts) string {
 }
 
 // Pinning translates fabric.pinning. It also returns the uplinks, whose next hops are to be learned.
-func Pinning(section jsondoc.Value, subnets []Subnet, sessions []*configdb.Port, nextHops map[string]string, facts *configdb.Facts) (rules []configdb.Rule, uplinks []string) {
+func Pinning(section jsondoc.Value, subnets []Subnet, sessions []*configdb.Port, facts *configdb.Facts) (rules []configdb.Rule, uplinks []string) {
 	entries, why := section.Items(), PinningUnavailable(facts)
 	if len(entries) > maxPins {
 		section.Invalid("has %d entries, and the limit is %d", len(entries), maxPins)
@@ -56,8 +56,8 @@ func Pinning(section jsondoc.Value, subnets []Subnet, sessions []*configdb.Port,
 		for _, link := range subnets[home].Links {
 			ingress[link] = true
 		}
-		if nextHops[uplink] != "" {
-			rules = append(rules, roceRule("from_"+source.Addr().String(), "100", configdb.Fields{"SRC_IP": source.String(), redirect: nextHops[uplink] + "@" + uplink},
+		if hop := facts.Learned.NextHops[uplink]; hop != "" {
+			rules = append(rules, roceRule("from_"+source.Addr().String(), "100", configdb.Fields{"SRC_IP": source.String(), redirect: hop + "@" + uplink},
 				configdb.From(entry, "the next hop is the neighbour heard on the uplink")))
 		} else if why == "" {
 			entry.Pending("no neighbour is heard on %s, so the server's traffic is hashed for now", uplink)

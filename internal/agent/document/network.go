@@ -89,6 +89,6 @@ func (t *Translation) addForwarding(fabric jsondoc.Value, n network, facts *conf
 		subnets = append(subnets, forwarding.Subnet{Prefix: gateway.Prefix, Links: gateway.Links})
 	}
 	var rules []configdb.Rule
-	rules, t.Pinned = forwarding.Pinning(fabric.Get("pinning"), subnets, n.underlay.Ports(), nil, facts)
+	rules, t.Pinned = forwarding.Pinning(fabric.Get("pinning"), subnets, n.underlay.Ports(), facts)
 	t.add(Pinning, rules...)
 }

@@ -73,6 +73,9 @@ func (v *view) bufferQueue(c configdb.Change) *Finding {
 
 func (v *view) acl(c configdb.Change) *Finding {
 	key := strings.Replace(c.Key, "|", "_TABLE|", 1)
+	if hop, port, _ := strings.Cut(c.New["REDIRECT_ACTION"], "@"); port != "" && v.row(redisdb.Appl, "NEIGH_TABLE:"+port+":"+hop) == nil {
+		return unknown("its next hop has gone")
+	}
 	if status := v.row(redisdb.State, key)["status"]; c.New != nil && status != "" && status != "Active" {
 		return contradicted("STATE_DB calls it %s", status)
 	}

@@ -79,13 +79,25 @@ func (s *swss) followRoutes(routes map[netip.Prefix][]NextHop) {
 	for n, id := range earlier.nextHops {
 		if now.nextHops[n] == "" {
 			s.asic.destroy(id)
-			s.appl.remove(n.applKey())
 		}
 	}
-	for n := range now.nextHops {
-		s.appl.set(n.applKey(), "family", map[bool]string{true: "IPv4", false: "IPv6"}[n.address.Is4()])
-	}
 	s.routing = now
+	s.followNeighbours()
+}
+
+// followNeighbours keeps each next hop's neighbour for as long as its link is up and routed, as Linux does.
+func (s *swss) followNeighbours() {
+	for n := range s.routing.nextHops {
+		s.neighbours[n] = true
+	}
+	for n := range s.neighbours {
+		if i := s.interfaces[n.device]; i == nil || s.appl.rows["PORT_TABLE:"+n.device]["oper_status"] == "down" {
+			s.appl.remove(n.applKey())
+			delete(s.neighbours, n)
+		} else {
+			s.appl.set(n.applKey(), "family", map[bool]string{true: "IPv4", false: "IPv6"}[n.address.Is4()])
+		}
+	}
 }
 
 func (s *swss) publishRoute(prefix netip.Prefix, hops []NextHop) {

@@ -67,6 +67,7 @@ type swss struct {
 	overlay     overlayState
 	global      switchState
 
+	neighbours   map[neighbour]bool
 	lagMTU       map[string]int
 	snooping     map[string]Snooping
 	staticGroups map[Membership]bool
@@ -81,7 +82,7 @@ func newSwss(r *record, hasARS, extended bool, headroom headroomTable, config so
 		consumers: map[string]*consumer{}, ports: map[string]*port{}, vlans: map[string]oid{}, lags: map[string]oid{},
 		roles: map[string]map[string]*role{}, interfaces: map[string]*routerInterface{},
 		objects: map[string]*object{}, references: map[string]map[string]*object{}, counterMaps: map[string]bool{},
-		routing: newRouteState(), lagMTU: map[string]int{},
+		routing: newRouteState(), lagMTU: map[string]int{}, neighbours: map[neighbour]bool{},
 	}
 	s.consume("DEVICE_METADATA", s.handleMetadata)
 	s.consume("PORT", s.handlePort)
