@@ -3,8 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -119,9 +117,7 @@ func BenchmarkFullDaemon(b *testing.B) {
 				time.Sleep(20 * time.Millisecond)
 			}
 			if step%15 == 0 {
-				response := must(http.Get("http://" + address + "/metrics"))(b)
-				must(io.Copy(io.Discard, response.Body))(b)
-				check(b, response.Body.Close())
+				scrape(b, address)
 			}
 			if step%30 == 5 {
 				states := len(gateway.Notifications(serial, "state"))

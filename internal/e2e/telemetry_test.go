@@ -72,6 +72,13 @@ func sentAlarms(t testing.TB, notifications []controller.Notification) []sentAla
 	return alarms
 }
 
+func scrape(t testing.TB, address string) []byte {
+	response, err := http.Get("http://" + address + "/metrics")
+	check(t, err)
+	defer response.Body.Close()
+	return must(io.ReadAll(response.Body))(t)
+}
+
 func TestExportersBehindTheDaemon(t *testing.T) {
 	s, b := watchedSwitch(t)
 	s.Set("Ethernet4", telemetry.RxErrors, 4242)
@@ -95,9 +102,7 @@ func TestExportersBehindTheDaemon(t *testing.T) {
 	b.await(0, `\n7 +9 +3 +5k `, "show", "int")
 	b.await(0, `CLEARED.*\nmetrics-unavailable`, "show", "alarms")
 
-	response := must(http.Get("http://" + metrics + "/metrics"))(t)
-	defer response.Body.Close()
-	page := must(io.ReadAll(response.Body))(t)
+	page := scrape(t, metrics)
 	for _, series := range []string{
 		`_errors_total{device="Ethernet4"} 4242`, `ucentral_section_state{section="unit",state="written"} 1`, "ucentral_controller_connected 1",
 		"ucentral_controller_dropped_notifications_total 0", `ucentral_int_hop_queue_bytes{node="7",egress_port="9",queue="3"} 5000`,
