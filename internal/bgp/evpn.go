@@ -2,6 +2,7 @@ package bgp
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -118,13 +119,22 @@ func (e *EVPN) VRFs() map[int64]string {
 	return byVLAN
 }
 
+// VLANs returns the ids of the tenants' VLANs.
+func (e *EVPN) VLANs() []int64 {
+	ids := slices.Collect(maps.Keys(e.VRFs()))
+	for i := 0; e != nil && i < len(e.mappings); i++ {
+		ids = append(ids, e.mappings[i].vlan)
+	}
+	return ids
+}
+
 // Rules returns the rows of the overlay, or none if this switch cannot serve it. segments are by VLAN id.
 func (e *EVPN) Rules(underlay *Config, segments map[int64]Segment, facts *configdb.Facts) []configdb.Rule {
 	if underlay == nil {
 		e.at.Invalid("needs third-party.fabric.bgp, whose sessions carry it")
 		return nil
 	}
-	e.checkMTU(underlay, e.checkSegments(segments))
+	e.checkMTU(underlay, e.checkSegments(segments, facts.DB), facts.Ports)
 	if why := EVPNUnavailable(facts); why != "" {
 		e.at.Unsupported("%s, so no VLAN is stretched, and gateways that belong in a VRF are left out", why)
 		return nil
@@ -153,20 +163,38 @@ func (e *EVPN) Rules(underlay *Config, segments map[int64]Segment, facts *config
 		configdb.Row(tunnel, configdb.Fields{"src_ip": source.Addr().String()}, origin),
 		configdb.Row(overlay, configdb.Fields{"source_vtep": configdb.Part(tunnel, 1)}, origin),
 		configdb.Row("BGP_GLOBALS_AF|default|"+evpnFamily, configdb.Fields{"advertise-all-vni": "true"}, origin))
-	ours := map[string]bool{tunnel: true, overlay: true}
 	for _, m := range mappings {
-		ours[m.key()] = true
 		rules = append(rules, configdb.Row(m.key(), configdb.Fields{"vlan": m.vlanName(), "vni": strconv.FormatInt(m.vni, 10)}, configdb.From(m.at, "")))
 	}
-	foreign := slices.Concat(facts.DB.Keys(configdb.Table(tunnel)), facts.DB.Keys(configdb.Table(overlay)), facts.DB.Keys("VXLAN_TUNNEL_MAP"))
-	if foreign = slices.DeleteFunc(foreign, func(key string) bool { return ours[key] }); len(foreign) > 0 {
-		e.at.Invalid("SONiC has one VTEP, and the agent did not write %s; remove those rows first", configdb.Brief(foreign))
-	}
+	e.checkHandMade(mappings, source != underlay.Loopback, facts)
 	return rules
 }
 
+// checkHandMade objects to rows of someone else's that SONiC cannot have beside the overlay's.
+func (e *EVPN) checkHandMade(mappings []mapping, ownVTEP bool, facts *configdb.Facts) {
+	ours, byVNI := map[string]bool{tunnel: true, overlay: true}, map[string]mapping{}
+	for _, m := range mappings {
+		ours[m.key()], byVNI[strconv.FormatInt(m.vni, 10)] = true, m
+	}
+	for _, v := range e.vrfs {
+		ours["VRF|"+v.name] = true
+	}
+	for _, key := range facts.DB.Keys("VRF") {
+		if m, taken := byVNI[facts.DB[key]["vni"]]; taken && !ours[key] {
+			facts.Ports.Object(m.at.Get("vni"), "%s, which the agent did not write, has this VNI", key)
+		}
+	}
+	if name := facts.DB[VTEPInterface]["vrf_name"]; ownVTEP && name != "" {
+		facts.Ports.Object(e.VTEPAt, "goes on Loopback1, which is in %s and not in the default VRF", name)
+	}
+	foreign := slices.Concat(facts.DB.Keys(configdb.Table(tunnel)), facts.DB.Keys(configdb.Table(overlay)), facts.DB.Keys("VXLAN_TUNNEL_MAP"))
+	if foreign = slices.DeleteFunc(foreign, func(key string) bool { return ours[key] }); len(foreign) > 0 {
+		facts.Ports.Object(e.at, "SONiC has one VTEP, and the agent did not write %s; remove those rows first", configdb.Brief(foreign))
+	}
+}
+
 // checkSegments returns the tenants' port with the largest MTU, or nil.
-func (e *EVPN) checkSegments(segments map[int64]Segment) (widest *configdb.Port) {
+func (e *EVPN) checkSegments(segments map[int64]Segment, db configdb.DB) (widest *configdb.Port) {
 	find := func(at jsondoc.Value) (Segment, bool) {
 		id := at.Int(2, 4094, 0)
 		segment, defined := segments[id]
@@ -182,7 +210,9 @@ func (e *EVPN) checkSegments(segments map[int64]Segment) (widest *configdb.Port)
 	}
 	vrfs := e.VRFs()
 	for _, m := range e.mappings {
-		if segment, _ := find(m.at.Get("vlan")); len(segment.Subnets) > 0 && vrfs[m.vlan] == "" {
+		segment, _ := find(m.at.Get("vlan"))
+		byHand, routed := db["VLAN_INTERFACE|"+segment.Name]
+		if vrfs[m.vlan] == "" && (len(segment.Subnets) > 0 || (routed && byHand["vrf_name"] == "")) {
 			m.at.Warn("%s has its gateway in the default VRF, through which its servers reach every other such VLAN", segment.Name)
 		}
 	}
@@ -200,14 +230,16 @@ func (e *EVPN) checkSegments(segments map[int64]Segment) (widest *configdb.Port)
 }
 
 // checkMTU refuses fabric ports that would drop a tenant's full-sized packet once it is wrapped.
-func (e *EVPN) checkMTU(underlay *Config, widest *configdb.Port) {
+func (e *EVPN) checkMTU(underlay *Config, widest *configdb.Port, panel *configdb.Ports) {
 	inner, whose := int(e.at.Get("mtu").Int(1280, 9216, 0)), "the tenants"
 	if inner == 0 && widest != nil {
 		inner, whose = widest.MTU, widest.Name
+	} else if inner == 0 {
+		e.at.Warn("with no tenant port here, the MTU is checked for VXLAN's %d bytes only if evpn.mtu gives the servers'", vxlanOverhead)
 	}
 	narrow := slices.DeleteFunc(underlay.Ports(), func(port *configdb.Port) bool { return port.MTU >= inner+vxlanOverhead })
 	if len(narrow) > 0 {
-		e.at.Invalid("VXLAN adds %d bytes to the MTU of %s, %d, so %s must have at least %d, not %d; raise it, or give the servers' real MTU as evpn.mtu",
+		panel.Object(e.at, "VXLAN adds %d bytes to the MTU of %s, %d, so %s must have at least %d, not %d; raise it, or give the servers' real MTU as evpn.mtu",
 			vxlanOverhead, whose, inner, configdb.Brief(configdb.Names(narrow)), inner+vxlanOverhead, narrow[0].MTU)
 	}
 }
@@ -223,7 +255,7 @@ func (v vrf) rules(underlay *Config, segments map[int64]Segment, facts *configdb
 		}, origin),
 	}
 	if facts.DB.Has("VLAN|"+v.vlanName()) && !facts.DB.Has(v.key()) {
-		v.at.Get("vlan").Invalid("the switch has %s already, and the VRF's VNI needs a VLAN that nothing else uses", v.vlanName())
+		facts.Ports.Object(v.at.Get("vlan"), "the switch has %s already, and the VRF's VNI needs a VLAN that nothing else uses", v.vlanName())
 	}
 	wish, family := v.at.Get("advertise-subnets"), configdb.Key("BGP_GLOBALS_AF", v.name, evpnFamily)
 	if !wish.Bool(false) {

@@ -120,7 +120,8 @@ func (p *Plan) lift(target DB, changes []Change, runningASN string) []Change {
 	for grew := true; grew; {
 		grew = false
 		for key, referent := range referrers(p.live, liftedKinds) {
-			grew = (p.Lifted.Has(referent) && lift(key)) || grew
+			// aclorch binds a LAG again by itself, and the table's other ports must stay filtered.
+			grew = (p.Lifted.Has(referent) && Table(key) != "ACL_TABLE" && lift(key)) || grew
 		}
 	}
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return p.Lifted.Has(c.Key) })
@@ -179,6 +180,14 @@ func (p *Plan) interim(c Change) Fields {
 	for field, value := range kindOf(c.Key).defaults {
 		if _, has := c.New[field]; !has && c.Differs(field) && c.Old[field] != value {
 			held = held.with(Fields{field: value}, nil)
+		}
+	}
+	// orchagent reads these rows no further than a field that has gone, so the others get their old values first.
+	if table := Table(c.Key); table == "SWITCH_HASH" || table == "SWITCH_TRIMMING" {
+		for field, value := range c.Old {
+			if _, has := c.New[field]; !has {
+				held = held.with(Fields{field: value}, nil)
+			}
 		}
 	}
 	// With its real length back, buffermgrd binds the port itself, and must have the last word.

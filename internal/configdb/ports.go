@@ -98,6 +98,16 @@ func CompareNames(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compar
 // Following reports whether the document is one that already runs.
 func (p *Ports) Following() bool { return p.following }
 
+// Object refuses a new document for something about the switch. One that already runs is only warned of it:
+// refusing that would stop every repair.
+func (p *Ports) Object(at jsondoc.Value, format string, args ...any) {
+	if p.following {
+		at.Warn(format, args...)
+	} else {
+		at.Invalid(format, args...)
+	}
+}
+
 // Lookup returns the port with a name or alias, or nil.
 func (p *Ports) Lookup(name string) *Port { return p.byName[strings.ToLower(name)] }
 

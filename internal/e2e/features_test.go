@@ -121,7 +121,8 @@ func TestPinsFollowTheirUplink(t *testing.T) {
 
 func TestAPushNamesTheHashAndTheShutLAGThatItLeaves(t *testing.T) {
 	s, b := standInBox(t, image.Spec{Ports: 4}, 2)
-	b.start().apply(`{"third-party": {"fabric": {"version": 1, "hash": {"lag": {"algorithm": "xor"}}, "lags": [{"id": 1, "select-ports": ["3"]}]}}}`)
+	check(t, b.config.HSet(t.Context(), "SWITCH_HASH|GLOBAL", "lag_hash@", "SRC_MAC,DST_MAC").Err()) // to be put back
+	b.start().apply(`{"third-party": {"fabric": {"version": 1, "hash": {"lag": {"fields": ["src-ip"]}}, "lags": [{"id": 1, "select-ports": ["3"]}]}}}`)
 	check(t, b.config.HSet(t.Context(), "PORTCHANNEL|PortChannel1", "admin_status", "down").Err())
 	outcome := b.apply(`{"third-party": {"fabric": {"version": 1, "lags": [{"id": 1, "select-ports": ["3"]}]}}}`)
 	s.Run("sync")

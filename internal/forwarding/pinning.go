@@ -20,6 +20,8 @@ const (
 type Subnet struct {
 	Prefix netip.Prefix
 	Links  []string
+	// WithTenants are those of the links that also carry a tenant's VLAN.
+	WithTenants []string
 }
 
 // PinningUnavailable says why this switch cannot pin, or returns "".
@@ -49,6 +51,8 @@ func Pinning(section jsondoc.Value, subnets []Subnet, sessions []*configdb.Port,
 		case !source.IsSingleIP() || home < 0:
 			at.Expected("the address of one server, in a subnet of this switch's default VRF")
 			continue
+		case len(subnets[home].WithTenants) > 0:
+			at.Invalid("a tenant is on %s too, whose traffic the rule would send into the underlay", configdb.Brief(subnets[home].WithTenants))
 		case sources[source]:
 			at.Invalid("%s is pinned already", source.Addr())
 		}

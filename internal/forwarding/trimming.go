@@ -38,17 +38,10 @@ func Trimming(section jsondoc.Value, db configdb.DB, facts *configdb.Facts) []co
 	}
 	mode := "DYNAMIC"
 	if at := section.Get("queue"); at.Present() {
-		queue := at.Int(0, 7, 0)
-		if global["queue_index"], mode = strconv.FormatInt(queue, 10), "STATIC"; t.queues[int(queue)] {
-			at.Expected("another queue than those that are trimmed, since they are full by then")
-		}
+		global["queue_index"], mode = strconv.FormatInt(at.Int(0, 7, 0), 10), "STATIC"
 	}
 	for _, port := range ports {
-		for queue := range strings.SplitSeq(db["PORT_QOS_MAP|"+port.Name]["pfc_enable"], ",") {
-			if n, err := strconv.Atoi(queue); err == nil && t.queues[n] {
-				section.Get("queues").Invalid("queue %d is lossless on a selected port, where it pauses and never overflows; trim only lossy queues", n)
-			}
-		}
+		t.checkQueues(db["PORT_QOS_MAP|"+port.Name], global, facts.Ports)
 	}
 	why := TrimmingUnavailable(facts)
 	for list, value := range map[string]string{"DSCP": "DSCP_VALUE", "QUEUE": mode} {
@@ -71,6 +64,29 @@ type trimmer struct {
 	bound   map[string][]string // the keys to bind, by profile
 	copies  configdb.DB
 	aside   []string
+}
+
+// checkQueues checks, by one port's maps, the queues that are trimmed and the one that takes what is left.
+func (t *trimmer) checkQueues(qos, global configdb.Fields, panel *configdb.Ports) {
+	at, target := t.section.Get("queue"), global["queue_index"]
+	if !at.Present() {
+		class := t.db["DSCP_TO_TC_MAP|"+qos["dscp_to_tc_map"]][global["dscp_value"]]
+		at, target = t.section.Get("dscp"), t.db["TC_TO_QUEUE_MAP|"+qos["tc_to_queue_map"]][class]
+	}
+	trimmed := func(queue string) bool {
+		n, err := strconv.Atoi(queue)
+		return err == nil && t.queues[n]
+	}
+	if at.Present() && trimmed(target) {
+		panel.Object(at, "sends trimmed packets to queue %s, which is trimmed itself, and so is full by then", target)
+	}
+	for queue := range strings.SplitSeq(qos["pfc_enable"], ",") {
+		if trimmed(queue) {
+			panel.Object(t.section.Get("queues"), "queue %s is lossless on a selected port, where it pauses and never overflows; trim only lossy queues", queue)
+		} else if queue != "" && queue == target {
+			at.Warn("sends trimmed packets to the lossless queue %s, where they can pause RoCE", queue)
+		}
+	}
 }
 
 func (t *trimmer) rules(ports []*configdb.Port) []configdb.Rule {

@@ -193,6 +193,9 @@ func (t *interfaces) addresses(common Gateway, gateways []Gateway) {
 	}
 	for i, gateway := range gateways {
 		origin := configdb.From(gateway.At, "")
+		if was := t.facts.DB[common.Interface]["vrf_name"]; i == 0 && was != "" && was != common.VRF {
+			gateway.At.Warn("%s leaves %s, in which it was put by hand", configdb.Part(common.Interface, 1), was)
+		}
 		if i == 0 && common.VRF == "" {
 			*rules = append(*rules, DefaultVRF([]string{common.Interface}, origin)...)
 		} else if i == 0 {

@@ -1,6 +1,7 @@
 package ports
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -133,18 +134,20 @@ func (l *LAGs) Rules(roles *Roles) []configdb.Rule {
 		if g.LeftOut || len(g.Members) == 0 {
 			continue
 		}
-		g.check()
 		roles.bundled(g.LAG, g.at)
+		members := g.matchedMembers(l.facts.Ports)
 		key, origin := "PORTCHANNEL|"+g.Name, configdb.From(g.at, "")
-		row := configdb.Row(key, configdb.Fields{"admin_status": choose(g.down, "down", "up"), "mtu": strconv.Itoa(g.Members[0].MTU)},
+		row := configdb.Row(key, configdb.Fields{"admin_status": choose(g.down, "down", "up"), "mtu": strconv.Itoa(members[0].MTU)},
 			configdb.From(g.at, "a LAG has the MTU of its members"))
-		if l.facts.Image.Model.HasField(key, "lacp_key") {
-			row.Set["lacp_key"] = "auto" // without it every LAG sends the key 0, and a partner may merge two
+		// Without a key every LAG sends 0, and a partner may merge two. One that is already up keeps what it has.
+		if l.facts.Image.Model.HasField(key, "lacp_key") && (!l.facts.DB.Has(key) || l.facts.DB[key]["lacp_key"] != "") {
+			row.Set["lacp_key"] = cmp.Or(l.facts.DB[key]["lacp_key"], "auto")
 		}
 		for _, field := range []string{"fallback", "fast_rate", "lacp_key", "min_links"} {
 			switch value := g.options[field]; {
 			case value == "" || value == "false":
-				if row.Set[field] == "" {
+				// Removing a default that someone has spelled out would make the LAG anew.
+				if found := l.facts.DB[key][field]; row.Set[field] == "" && found != "false" && (field != "min_links" || found != "1") {
 					row.Unset = append(row.Unset, field)
 				}
 			case l.facts.Image.Model.HasField(key, field):
@@ -153,19 +156,27 @@ func (l *LAGs) Rules(roles *Roles) []configdb.Rule {
 				g.said[field].Unsupported("this image does not model PORTCHANNEL %s", field)
 			}
 		}
-		rules = append(rules, row, configdb.Rule{Keys: configdb.KeysOf("PORTCHANNEL_MEMBER|"+g.Name, configdb.Names(g.Members)), Origin: origin})
+		rules = append(rules, row, configdb.Rule{Keys: configdb.KeysOf("PORTCHANNEL_MEMBER|"+g.Name, configdb.Names(members)), Origin: origin})
 	}
 	return rules
 }
 
-func (g *lag) check() {
-	first := g.Members[0]
-	if i := slices.IndexFunc(g.Members, func(p *configdb.Port) bool { return p.Speed != first.Speed || p.MTU != first.MTU }); i >= 0 {
+// matchedMembers returns the members that make up the most bandwidth at one speed and MTU. After a breakout that is not all.
+func (g *lag) matchedMembers(panel *configdb.Ports) []*configdb.Port {
+	kind := func(p *configdb.Port) [2]int { return [2]int{p.Speed, p.MTU} }
+	bandwidth := map[[2]int]int{}
+	for _, member := range g.Members {
+		bandwidth[kind(member)] += member.Speed
+	}
+	best := slices.MaxFunc(g.Members, func(a, b *configdb.Port) int { return cmp.Or(bandwidth[kind(a)]-bandwidth[kind(b)], a.Speed-b.Speed) })
+	differs := func(p *configdb.Port) bool { return kind(p) != kind(best) }
+	if i := slices.IndexFunc(g.Members, differs); i >= 0 {
 		other := g.Members[i]
-		g.at.Invalid("the members of %s need one speed and one MTU, but %s has %d Mb/s and %d, and %s has %d Mb/s and %d",
-			g.Name, first.Name, first.Speed, first.MTU, other.Name, other.Speed, other.MTU)
+		panel.Object(g.at, "the members of %s need one speed and one MTU, but %s has %d Mb/s and %d, and %s has %d Mb/s and %d, so it cannot be one",
+			g.Name, best.Name, best.Speed, best.MTU, other.Name, other.Speed, other.MTU)
 	}
 	if least, _ := strconv.Atoi(g.options["min_links"]); least > len(g.Members) {
-		g.said["min_links"].Expected("at most the number of members, " + strconv.Itoa(len(g.Members)))
+		panel.Object(g.said["min_links"], "is %d, and can be at most the number of members, %d", least, len(g.Members))
 	}
+	return slices.DeleteFunc(slices.Clone(g.Members), differs)
 }

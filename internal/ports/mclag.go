@@ -1,6 +1,8 @@
 package ports
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 
 	"ucentral-agent/internal/configdb"
@@ -21,12 +23,12 @@ func MCLAGUnavailable(facts *configdb.Facts) string {
 }
 
 // MCLAG translates fabric.mclag: the domain that shares the marked LAGs with a second switch.
-func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs) []configdb.Rule {
+func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs, own []Gateway) []configdb.Rule {
 	var shared []string
 	for _, g := range l.all {
 		if g.mclag.Present() && !section.Present() {
 			g.mclag.Invalid("needs third-party.fabric.mclag, which names the other switch")
-		} else if g.mclag.Present() && !g.LeftOut {
+		} else if g.mclag.Present() && !g.LeftOut && len(g.Members) > 0 {
 			shared = append(shared, g.Name)
 		}
 	}
@@ -46,6 +48,10 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs) []configdb.Rule {
 	}
 	if link := l.peerLink(section.Get("peer-link")); link != "" {
 		fields["peer_link"] = link
+		checkPeerLink(section.Get("peer-link"), link, shared, vlans)
+	}
+	if slices.ContainsFunc(own, func(g Gateway) bool { return g.Prefix.Addr() == peer }) {
+		section.Get("peer").Expected("the other switch's address, not one of this one's")
 	}
 	var unique []string
 	for _, item := range section.Get("unique-ip-vlans").Items() {
@@ -59,7 +65,7 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs) []configdb.Rule {
 	}
 	for _, key := range l.facts.DB.Keys("MCLAG_DOMAIN") {
 		if key != "MCLAG_DOMAIN|"+domain {
-			section.Invalid("SONiC has one domain, and the agent did not write %s; remove it, or use its number", key)
+			l.facts.Ports.Object(section, "SONiC has one domain, and the agent did not write %s; remove it, or use its number", key)
 		}
 	}
 	origin := configdb.From(section, "")
@@ -74,6 +80,15 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs) []configdb.Rule {
 	return rules
 }
 
+func checkPeerLink(at jsondoc.Value, link string, shared []string, vlans VLANs) {
+	for _, id := range slices.Sorted(maps.Keys(vlans)) {
+		members := vlans[id].Links
+		if !slices.Contains(members, link) && slices.ContainsFunc(shared, func(lag string) bool { return slices.Contains(members, lag) }) {
+			at.Warn("%s is not in %s, so a server that loses its link to this switch loses the traffic that arrives here", link, vlans[id].Name)
+		}
+	}
+}
+
 func (l *LAGs) peerLink(at jsondoc.Value) string {
 	if !at.Present() {
 		return ""
@@ -84,7 +99,8 @@ func (l *LAGs) peerLink(at jsondoc.Value) string {
 	case len(links) == 0:
 		return ""
 	case len(links) > 1:
-		at.Expected("one port or one LAG")
+		l.facts.Ports.Object(at, "selects %d ports, and must be one port or one LAG", len(links))
+		return ""
 	case selected[0].LAG != nil && l.owners[selected[0]].mclag.Present():
 		at.Invalid("%s leads to the other switch, so it cannot be shared with it", links[0])
 	}

@@ -100,10 +100,11 @@ func (s *snooping) static(group jsondoc.Value, vlan *VLAN) []configdb.Rule {
 		return nil
 	}
 	var rules []configdb.Rule
-	clashes := clashes{}
+	var strangers []string
 	for _, link := range links {
 		if !slices.Contains(vlan.Links, link) {
-			clashes.add(link, "not in "+vlan.Name)
+			strangers = append(strangers, link)
+			continue
 		}
 		rule := configdb.Row(configdb.Key(staticTable, vlan.Name, address.String(), link), nil, configdb.From(group, ""))
 		if s.facts.Image.Model.HasField(rule.Keys[0], "port") { // the design has no field, but vendors' models repeat the port
@@ -111,6 +112,8 @@ func (s *snooping) static(group jsondoc.Value, vlan *VLAN) []configdb.Rule {
 		}
 		rules = append(rules, rule)
 	}
-	clashes.report(selectors)
+	if len(strangers) > 0 {
+		s.facts.Ports.Object(selectors, "%s: not in %s", configdb.Brief(strangers), vlan.Name)
+	}
 	return rules
 }

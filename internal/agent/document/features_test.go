@@ -2,6 +2,7 @@ package document_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,9 +14,8 @@ import (
 	"ucentral-agent/internal/lab/image"
 )
 
-// onFlavour translates for four ports with the lab's skeletal models, and with an ASIC's capabilities unless they are nil.
-func onFlavour(t *testing.T, flavour, text string, capabilities configdb.Fields) (*document.Translation, configdb.DB) {
-	root, db := t.TempDir(), fourPorts()
+func labModel(t *testing.T, flavour string) *configdb.Model {
+	root := t.TempDir()
 	if err := image.Build(root, image.Spec{Flavour: flavour}); err != nil {
 		t.Fatal(err)
 	}
@@ -23,6 +23,12 @@ func onFlavour(t *testing.T, flavour, text string, capabilities configdb.Fields)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return model
+}
+
+// onFlavour translates for four ports with the lab's skeletal models, and with an ASIC's capabilities unless they are nil.
+func onFlavour(t *testing.T, flavour, text string, capabilities configdb.Fields) (*document.Translation, configdb.DB) {
+	model, db := labModel(t, flavour), fourPorts()
 	db["FEATURE|iccpd"], db[configdb.Metadata]["type"] = configdb.Fields{"state": "disabled"}, "LeafRouter"
 	db["BUFFER_PROFILE|lossy"], db["BUFFER_QUEUE|Ethernet8|0-2"] = configdb.Fields{"size": "0"}, configdb.Fields{"profile": "lossy"}
 	facts := &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil), Image: configdb.Image{Model: model}}
@@ -76,6 +82,10 @@ func TestFeatureProblems(t *testing.T) {
 		{jsondoc.Invalid, "queue 3 is lossless", fabric(`"roce": [{"select-ports": ["3"]}],` + strings.Replace(trimming, "[1]", "[3]", 1))},
 		{jsondoc.Invalid, "one port with a BGP session", withVLAN("", underlay+`, "pinning": [{"source": "10.5.0.2", "uplink": 4}]`)},
 		{jsondoc.Invalid, "in a subnet of this switch", withVLAN("", underlay+`, "pinning": [{"source": "10.6.0.2", "uplink": 1}]`)},
+		{jsondoc.Invalid, "which is trimmed itself", fabric(`"roce": [{"select-ports": ["3"]}],` + strings.Replace(trimming, "40", "8", 1))},
+		{jsondoc.Invalid, "not one of this one's", fabric(underlay + `, "mclag": {"source": "10.1.0.12", "peer": "10.1.0.11"}`)},
+		{jsondoc.Invalid, "a tenant is on Ethernet8 too", strings.Replace(withVLAN("", underlay+`, "evpn": {"mtu": 9000, "vnis": [{"vlan": 20, "vni": 5}]},
+			"pinning": [{"source": "10.5.0.2", "uplink": 1}]`), `[{"vlan": {`, `[{"vlan": {"id": 20}, "ethernet": [{"select-ports": ["3"], "vlan-tag": "tagged"}]}, {"vlan": {`, 1)},
 		{jsondoc.Unsupported, "send CNPs itself", fabric(`"roce": [{"select-ports": ["3"], "fast-cnp": true}]`)},
 	} {
 		got, _ := onFlavour(t, image.Extended, c.text, nil)
@@ -132,6 +142,60 @@ func TestFeatureRows(t *testing.T) {
 				t.Errorf("%s: want %s, got %v; problems %v", name, row, db[key], got.Problems)
 			}
 		}
+	}
+}
+
+func TestBesideHandMadeRows(t *testing.T) {
+	lag := configdb.DB{
+		"PORTCHANNEL|PortChannel1":                  {"admin_status": "up", "mtu": "9100", "min_links": "1", "fast_rate": "false"},
+		"PORTCHANNEL_MEMBER|PortChannel1|Ethernet8": {}, "PORTCHANNEL_MEMBER|PortChannel1|Ethernet12": {},
+	}
+	for _, c := range []struct {
+		rows       configdb.DB
+		text, want string // a part of a problem, or else every row changed but those of PORT
+	}{
+		{lag, fabric(pair), "changes []"},
+		{lag, fabric(`"lags": [{"id": 1, "select-ports": ["3"]}]`), "changes [PORTCHANNEL_MEMBER|PortChannel1|Ethernet12]"},
+		{lag, fabric(`"ports": [{"select-ports": ["3"], "mtu": 4200}]`), "takes the MTU of PortChannel1"},
+		{configdb.DB{"ACL_TABLE|MINE": {"ports@": "Ethernet0,Ethernet8"}}, fabric(pair), "Ethernet8 is bound to ACL_TABLE|MINE"},
+		{configdb.DB{"VLAN_SUB_INTERFACE|Eth8.10": {}}, fabric(pair), "Ethernet8 has VLAN_SUB_INTERFACE|Eth8.10"},
+		{configdb.DB{"VRF|VrfOld": {"vni": "5"}}, withVLAN("", tenant), "VRF|VrfOld, which the agent did not write, has this VNI"},
+		{configdb.DB{"VLAN_INTERFACE|Vlan10": {"vrf_name": "VrfOld"}}, withVLAN("", underlay), "Vlan10 leaves VrfOld"},
+		{configdb.DB{"VXLAN_TUNNEL|old": {}}, withVLAN("", tenant), "SONiC has one VTEP"},
+	} {
+		db := fourPorts()
+		maps.Copy(db, c.rows)
+		model := labModel(t, image.Stock)
+		got := document.Translate([]byte(c.text), &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil), Image: configdb.Image{Model: model}})
+		var changed []string
+		for _, change := range configdb.Diff(db, configdb.Overlay(db, got.Rules)) {
+			if configdb.Table(change.Key) != "PORT" {
+				changed = append(changed, change.Key)
+			}
+		}
+		if said := fmt.Sprint(got.Problems, " changes ", changed); !strings.Contains(said, c.want) || (got.Refused && strings.HasPrefix(c.want, "changes")) {
+			t.Errorf("%s\ngot %s, want %s", c.text, said, c.want)
+		}
+	}
+}
+
+func TestALAGOutlivesTheBreakoutOfAMember(t *testing.T) {
+	db := fourPorts()
+	cages := configdb.NewPorts(db, nil).Cages
+	db["PORT|Ethernet8"]["speed"], db["PORT|Ethernet10"] = "50000", configdb.Fields{"index": "2", "speed": "50000"}
+	got := document.Translate([]byte(fabric(pair)), &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, cages)})
+	if members := configdb.Overlay(db, got.Rules).Keys("PORTCHANNEL_MEMBER"); got.Refused || fmt.Sprint(members) != "[PORTCHANNEL_MEMBER|PortChannel1|Ethernet12]" {
+		t.Errorf("members %v, problems %v", members, got.Problems)
+	}
+}
+
+func TestRemakingALAGLeavesACLsInForce(t *testing.T) {
+	_, live := onFlavour(t, image.Stock, fabric(pair), nil)
+	_, target := onFlavour(t, image.Stock, fabric(strings.Replace(pair, `"id"`, `"fast-rate": true, "id"`, 1)), nil)
+	live["ACL_TABLE|MINE"] = configdb.Fields{"ports@": "PortChannel1,Ethernet0"}
+	target["ACL_TABLE|MINE"] = live["ACL_TABLE|MINE"]
+	if lifted := configdb.NewPlan(live, target, configdb.Diff(live, target), configdb.PlanOptions{}).Lifted; len(lifted) != 3 || lifted.Has("ACL_TABLE|MINE") {
+		t.Errorf("want the LAG and its two members made anew, got %v", lifted)
 	}
 }
 

@@ -14,15 +14,15 @@ import (
 type network struct {
 	ports.Layout
 	underlay *bgp.Config
+	overlay  *bgp.EVPN
 }
 
 // addNetwork adds the sections that give ports their roles and addresses, and sets aside what contradicts them.
 func (t *Translation) addNetwork(root, fabric jsondoc.Value, lags *ports.LAGs, facts *configdb.Facts) network {
 	roles, overlay := ports.NewRoles(), bgp.ReadEVPN(fabric.Get("evpn"))
 	t.add(LAGs, lags.Rules(roles)...)
-	n := network{Layout: ports.Interfaces(root.Get("interfaces"), overlay.VRFs(), facts, roles)}
+	n := network{overlay: overlay, Layout: ports.Interfaces(root.Get("interfaces"), overlay.VRFs(), facts, roles)}
 	t.add(Interfaces, n.Rules...)
-	t.add(MCLAG, lags.MCLAG(fabric.Get("mclag"), n.VLANs)...)
 	t.add(Multicast, ports.Multicast(root.Get("unit").Get("multicast"), root.Get("interfaces"), n.VLANs, facts)...)
 	addresses := n.InDefaultVRF()
 	t.addServices(root, addresses, facts)
@@ -31,8 +31,10 @@ func (t *Translation) addNetwork(root, fabric jsondoc.Value, lags *ports.LAGs, f
 		addresses = t.addUnderlay(n.underlay, addresses, roles, facts)
 	}
 	if overlay != nil {
-		addresses = t.addOverlay(overlay, n, addresses, facts)
+		addresses = t.addOverlay(n, addresses, facts)
 	}
+	t.add(MCLAG, lags.MCLAG(fabric.Get("mclag"), n.VLANs, addresses)...)
+	t.add(LAGs, lags.BesideHandMade(roles)...)
 	for _, claim := range roles.Claims(facts.DB, addresses) {
 		t.add(SectionOf(claim.Origin.Path), claim)
 	}
@@ -62,8 +64,8 @@ func (t *Translation) addUnderlay(underlay *bgp.Config, gateways []ports.Gateway
 
 // addOverlay adds the evpn section, and returns the switch's addresses with its own among them.
 // The tenants' gateways belong to it: without their VRFs they would route between tenants.
-func (t *Translation) addOverlay(overlay *bgp.EVPN, n network, addresses []ports.Gateway, facts *configdb.Facts) []ports.Gateway {
-	segments := map[int64]bgp.Segment{}
+func (t *Translation) addOverlay(n network, addresses []ports.Gateway, facts *configdb.Facts) []ports.Gateway {
+	overlay, segments := n.overlay, map[int64]bgp.Segment{}
 	for id, vlan := range n.VLANs {
 		segments[id] = bgp.Segment{Name: vlan.Name, Ports: vlan.Ports, Subnets: vlan.Subnets}
 	}
@@ -84,11 +86,28 @@ func (t *Translation) addForwarding(fabric jsondoc.Value, n network, facts *conf
 	if section := fabric.Get("trimming"); section.Present() {
 		t.add(Trimming, forwarding.Trimming(section, configdb.Overlay(facts.DB, t.Rules), facts)...)
 	}
+	if section := fabric.Get("pinning"); section.Present() {
+		var rules []configdb.Rule
+		rules, t.Pinned = forwarding.Pinning(section, n.subnets(), n.underlay.Ports(), facts)
+		t.add(Pinning, rules...)
+	}
+}
+
+// subnets returns those of the default VRF.
+func (n network) subnets() []forwarding.Subnet {
+	tenantVLANs := map[string][]string{} // by link
+	for _, id := range n.overlay.VLANs() {
+		if vlan := n.VLANs[id]; vlan != nil {
+			for _, link := range vlan.Links {
+				tenantVLANs[link] = append(tenantVLANs[link], vlan.Name)
+			}
+		}
+	}
 	var subnets []forwarding.Subnet
 	for _, gateway := range n.InDefaultVRF() {
-		subnets = append(subnets, forwarding.Subnet{Prefix: gateway.Prefix, Links: gateway.Links})
+		isOther := func(vlan string) bool { return vlan != configdb.Part(gateway.Interface, 1) }
+		shared := slices.DeleteFunc(slices.Clone(gateway.Links), func(link string) bool { return !slices.ContainsFunc(tenantVLANs[link], isOther) })
+		subnets = append(subnets, forwarding.Subnet{Prefix: gateway.Prefix, Links: gateway.Links, WithTenants: shared})
 	}
-	var rules []configdb.Rule
-	rules, t.Pinned = forwarding.Pinning(fabric.Get("pinning"), subnets, n.underlay.Ports(), facts)
-	t.add(Pinning, rules...)
+	return subnets
 }

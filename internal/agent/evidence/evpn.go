@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"slices"
 	"strings"
 
 	"ucentral-agent/internal/bgp/frr"
@@ -12,24 +13,27 @@ func applKey(key string) string {
 	return strings.ReplaceAll(strings.Replace(key, "|", "_TABLE|", 1), "|", ":")
 }
 
-func (v *view) vniMap(c configdb.Change) *Finding {
-	finding, inASIC := v.presence(c, redisdb.Appl, applKey(c.Key)), false
-	for _, entry := range v.objects("TUNNEL_MAP_ENTRY") {
-		vni := entry["SAI_TUNNEL_MAP_ENTRY_ATTR_VNI_ID_KEY"]
-		if c.New != nil { // the entry of a layer-3 VNI leads to its VRF, not to the VLAN
-			inASIC = inASIC || vni == c.New["vni"]
-		} else {
-			inASIC = inASIC || (vni == c.Old["vni"] && "Vlan"+entry["SAI_TUNNEL_MAP_ENTRY_ATTR_VLAN_ID_VALUE"] == c.Old["vlan"])
+// vlansOf returns where each of the ASIC's entries for a VNI leads. That of a layer-3 VNI names no VLAN.
+func (v *view) vlansOf(vni string) []string {
+	if v.mappedVNIs == nil {
+		v.mappedVNIs = map[string][]string{}
+		for _, entry := range v.objects("TUNNEL_MAP_ENTRY") {
+			key := entry["SAI_TUNNEL_MAP_ENTRY_ATTR_VNI_ID_KEY"]
+			v.mappedVNIs[key] = append(v.mappedVNIs[key], "Vlan"+entry["SAI_TUNNEL_MAP_ENTRY_ATTR_VLAN_ID_VALUE"])
 		}
 	}
-	switch {
+	return v.mappedVNIs[vni]
+}
+
+func (v *view) vniMap(c configdb.Change) *Finding {
+	switch finding := v.presence(c, redisdb.Appl, applKey(c.Key)); {
 	case finding != nil:
 		return finding
-	case c.New == nil && inASIC:
+	case c.New == nil && slices.Contains(v.vlansOf(c.Old["vni"]), c.Old["vlan"]):
 		return contradicted("ASIC_DB still maps VNI %s", c.Old["vni"])
 	case c.New == nil:
 		return nil
-	case !inASIC:
+	case v.vlansOf(c.New["vni"]) == nil:
 		return contradicted("ASIC_DB has no tunnel map entry for VNI %s", c.New["vni"])
 	}
 	return v.inZebra(c.New["vni"], "")

@@ -36,17 +36,21 @@ func (v *view) lagMember(c configdb.Change) *Finding {
 	if finding := v.presence(c, redisdb.Appl, key); finding != nil {
 		return finding
 	}
-	if c.New != nil {
-		if v.Config["PORTCHANNEL|"+lag]["admin_status"] == "up" && v.row(redisdb.Appl, key)["status"] != "enabled" {
-			return unknown("LACP has not selected it, so it carries nothing")
-		}
-		return nil
-	}
-	// The port can take another role only once orchagent has taken it out as well.
+	id, inASIC := v.id("PORT", port), false
 	for _, member := range v.objects("LAG_MEMBER") {
-		if id := v.id("PORT", port); id != "" && member["SAI_LAG_MEMBER_ATTR_PORT_ID"] == id && member["SAI_LAG_MEMBER_ATTR_LAG_ID"] == v.linkID(lag) {
-			return contradicted("ASIC_DB still has the LAG member")
-		}
+		inASIC = inASIC || (member["SAI_LAG_MEMBER_ATTR_PORT_ID"] == id && member["SAI_LAG_MEMBER_ATTR_LAG_ID"] == v.linkID(lag))
+	}
+	switch {
+	case c.New == nil && inASIC: // the port can take another role only once orchagent has taken it out as well
+		return contradicted("ASIC_DB still has the LAG member")
+	case c.New == nil || v.Config["PORTCHANNEL|"+lag]["admin_status"] != "up":
+		return nil
+	case v.row(redisdb.Appl, key)["status"] != "enabled":
+		return unknown("LACP has not selected it, so it carries nothing")
+	case id == "" || v.linkID(lag) == "":
+		return unnamed("LAG", lag)
+	case !inASIC:
+		return contradicted("ASIC_DB does not have the LAG member")
 	}
 	return nil
 }

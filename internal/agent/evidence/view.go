@@ -24,6 +24,8 @@ type view struct {
 	noted  map[string][]string
 	scans  map[string]configdb.DB
 	failed error
+	// mappedVNIs indexes one of the scans.
+	mappedVNIs map[string][]string
 
 	// These are derived from rows, and so last for one run of the checks.
 	groups   []Group
