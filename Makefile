@@ -32,10 +32,10 @@ lab: build
 	@scripts/install-packages lab
 	bin/ucentral-lab demo --keep
 
-# One package at a time: the lab's BFD sessions flap when compilers take every core. Most tests wait more than they compute.
+# One package at a time: the lab's BFD sessions flap when compilers take every core. Lint runs vet.
 test:
 	@scripts/install-packages lab test
-	go test -p 1 -parallel 4 -timeout 15m ./...
+	go test -vet=off -p 1 -parallel 4 -timeout 15m ./...
 
 test-deb: deb
 	@scripts/install-packages deb

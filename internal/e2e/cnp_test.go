@@ -10,7 +10,7 @@ import (
 	"ucentral-agent/internal/telemetry/view"
 )
 
-func TestCNPsInTheLab(t *testing.T) {
+func cnpsInTheLab(t *testing.T) {
 	l := startSmallLab(t)
 	l.inject("load", "leaf-1", "98")
 	l.await(func() error {

@@ -87,6 +87,7 @@ func (r crashRig) interrupt(writes int, operation string, order agent.Order) boo
 func TestKillAtEveryWriteOfAFirstPush(t *testing.T) {
 	t.Parallel()
 	for writes, struck := 0, true; struck; writes++ {
+		struck = false                                           // also if -run leaves this one out
 		passed := t.Run(fmt.Sprint(writes), func(t *testing.T) { // a new switch each time, since bgp's starts are limited
 			r := newCrashRig(t, image.Traditional)
 			factory := r.config()

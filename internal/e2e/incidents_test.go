@@ -108,7 +108,7 @@ func (l smallLab) play(incidents ...playedIncident) {
 	}
 }
 
-func TestIncidentsInTheLab(t *testing.T) {
+func incidentsInTheLab(t *testing.T) {
 	l := startSmallLab(t)
 	for _, s := range l.Fabric.Switches {
 		l.inject("load", s.Name, "98")

@@ -131,7 +131,7 @@ func (l clockLab) agreesWithPMC() {
 	})
 }
 
-func TestPTPInTheLab(t *testing.T) {
+func ptpInTheLab(t *testing.T) {
 	l := startClockLab(t)
 	t.Run("Election", func(t *testing.T) { clockLab{smallLab{l.Lab, t}}.election() })
 	t.Run("LifeCycle", func(t *testing.T) { clockLab{smallLab{l.Lab, t}}.lifeCycle() })

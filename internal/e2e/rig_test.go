@@ -39,7 +39,6 @@ const serial = "020000000011"
 var binDir string
 
 func TestMain(m *testing.M) {
-	labtest.Relay()
 	redisdb.Silence()
 	os.Exit(buildAndRun(m))
 }
@@ -55,7 +54,7 @@ func buildAndRun(m *testing.M) int {
 	if err := errors.Join(build.Run(), os.Chmod(binDir, 0o755)); err != nil {
 		panic(err)
 	}
-	return m.Run()
+	return labtest.Run(m)
 }
 
 // must returns a function that unwraps a result or fails the test.

@@ -93,7 +93,7 @@ func on(ts *testscript.TestScript, negated bool, args []string) {
 
 // persist repeats a check until it holds. The deadline only ends a hung script.
 func persist(ts *testscript.TestScript, holds func() bool) {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(400 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting")
 		}
@@ -143,6 +143,16 @@ func unchanged(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		return err == nil
 	})
+}
+
+// TestWatchedLabs runs side by side the labs that spend their time waiting for counters and alarms.
+func TestWatchedLabs(t *testing.T) {
+	for name, test := range map[string]func(*testing.T){"incidents": incidentsInTheLab, "CNPs": cnpsInTheLab, "PTP": ptpInTheLab} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
 }
 
 // TestDemo runs `make demo`'s command on both flavours, and has SONiC's models judge what it leaves in each switch.

@@ -20,8 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	labtest.Relay()
-	m.Run()
+	os.Exit(labtest.Run(m))
 }
 
 func start(t *testing.T) *labtest.Switch {

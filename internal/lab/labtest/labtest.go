@@ -4,15 +4,14 @@ package labtest
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
 
-	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/device"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/simulated"
@@ -21,21 +20,22 @@ import (
 	"ucentral-agent/internal/testenv"
 )
 
-// relayFlag reads as advice in the error that a test binary prints if it does not know the flag.
-const relayFlag = "-call-labtest.Relay-from-TestMain"
+// relay is the program behind each switch's vtysh, systemctl and config.
+var relay = "/call/labtest.Run/from/TestMain"
 
-// Relay must come first in the TestMain of a package whose tests run the switch's vtysh, systemctl or config,
-// as the agent does. Those programs run the test binary, and there Relay does their work and exits.
-func Relay() {
-	if len(os.Args) < 4 || os.Args[1] != relayFlag {
-		return
-	}
-	output, err := control.Call(context.Background(), os.Args[2], os.Args[3:]...)
-	fmt.Print(output)
+// Run runs the tests of a package that uses those programs, as the agent does, and returns their exit status.
+func Run(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "relay")
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		panic(err)
 	}
-	os.Exit(control.ExitStatus(err))
+	defer os.RemoveAll(dir)
+	relay = filepath.Join(dir, "relay")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", relay, "ucentral-agent/internal/lab/labtest/relay")
+	if build.Stderr = os.Stderr; build.Run() != nil {
+		return 1
+	}
+	return m.Run()
 }
 
 // Options describes the switch. The zero value is leaf-1 of the reference fabric, with ARS, the traditional
@@ -90,9 +90,7 @@ func Start(t testing.TB, options Options) *Switch {
 		options.Edit(config)
 		must(config.Save(sonicdb.SavedFile(root)))
 	}
-	self, err := os.Executable()
-	must(err)
-	must(device.InstallCommands(root, []string{self, relayFlag}, "vtysh", "systemctl", "config"))
+	must(device.InstallCommands(root, []string{relay}, "vtysh", "systemctl", "config"))
 
 	s := &Switch{Root: root, Network: simulated.New(options.Neighbours), t: t, clients: map[int]*redis.Client{}}
 	s.Device, err = device.Boot(device.Options{
