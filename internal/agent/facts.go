@@ -81,13 +81,13 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	return facts, inputs, err
 }
 
-// newIntent translates a document. The empty text stands for owning nothing.
-func newIntent(text string, facts *configdb.Facts, inputs store.Inputs, earlier configdb.Ownership) store.Intent {
+// newIntent translates a document, but does not yet say what it owns. The empty text stands for owning nothing.
+func newIntent(text string, facts *configdb.Facts, inputs store.Inputs) store.Intent {
 	if text == "" {
 		return store.Intent{}
 	}
 	translation := document.Translate([]byte(text), facts)
-	return store.Intent{Document: text, Translation: *translation, Inputs: inputs, Owned: configdb.Take(facts.DB, translation.Rules, earlier)}
+	return store.Intent{Document: text, Translation: *translation, Inputs: inputs}
 }
 
 func (a *Agent) configRows(ctx context.Context, keys []string) (configdb.DB, error) {

@@ -10,15 +10,19 @@ import (
 	"ucentral-agent/internal/configdb"
 )
 
-// begin journals a change. From then until commit, any failure or crash leads to undo.
-func (a *Agent) begin(next *store.State, live configdb.DB) (time.Duration, error) {
-	a.noticeSave()
+func newJournal(next *store.State, live configdb.DB) store.Journal {
 	next.Down = slices.DeleteFunc(live.Keys("PORT"), func(key string) bool { return !isShut(live[key]) })
-	disk, err := a.store.Begin(next)
+	return store.NewJournal(next)
+}
+
+// begin journals a change. From then until commit, any failure or crash leads to undo.
+func (a *Agent) begin(journal store.Journal) (time.Duration, error) {
+	a.noticeSave()
+	disk, err := a.store.Begin(journal)
 	if err != nil {
 		return 0, fmt.Errorf("cannot write the journal, so nothing was changed: %w", err)
 	}
-	a.journal = next
+	a.journal = journal.State
 	return disk, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"ucentral-agent/internal/agent/store"
@@ -29,7 +30,8 @@ func (p *proposal) refuse(path string, cause error) {
 }
 
 // propose does everything that a push does before its first write. The empty text gives back all that is owned.
-func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*proposal, error) {
+// meanwhile, if given, gets the whole intent while the course is still being charted.
+func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool, meanwhile func(p *proposal, live configdb.DB)) (*proposal, error) {
 	running := &a.now().state.Intent
 	s, err := a.look(ctx)
 	if err != nil {
@@ -41,7 +43,7 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 	if err != nil {
 		return nil, err
 	}
-	p := &proposal{intent: a.drained(newIntent(text, facts, inputs, owned), base, owned)}
+	p := &proposal{intent: a.drained(newIntent(text, facts, inputs), base, owned)}
 	translation := &p.intent.Translation
 	if p.problems = slices.Clone(translation.Problems); translation.Refused {
 		return p, nil
@@ -56,6 +58,13 @@ func (a *Agent) propose(ctx context.Context, text string, mayDropFabric bool) (*
 	}
 
 	p.kept = a.handEditsToKeep(s, p)
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	beside.Go(func() {
+		if p.intent.Owned = configdb.Take(base, translation.Rules, owned); meanwhile != nil {
+			meanwhile(p, s.live)
+		}
+	})
 	c, err := a.chart(ctx, s, heading{intent: &p.intent, base: base, leaving: owned, kept: p.kept})
 	if err != nil {
 		p.refuse("", err)
@@ -128,7 +137,7 @@ func (a *Agent) Plan(ctx context.Context, text string) (PlanView, error) {
 		return view, errEmptyFile
 	}
 	err := a.withPen(ctx, func() error {
-		p, err := a.propose(ctx, text, false)
+		p, err := a.propose(ctx, text, false, nil)
 		if err != nil {
 			return err
 		}

@@ -121,7 +121,14 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 	if err := a.undo(ctx); err != nil {
 		return refusal(err)
 	}
-	p, err := a.propose(ctx, r.text, r.revert)
+	current := a.now().state
+	var journal store.Journal
+	p, err := a.propose(ctx, r.text, r.revert, func(p *proposal, live configdb.DB) {
+		// Another document is a new revision whatever its course, so its journal need not wait for that.
+		if p.intent.Translation.Hash != current.Intent.Translation.Hash {
+			journal = newJournal(nextState(current, r, p, true), live)
+		}
+	})
 	if err != nil {
 		return refusal(err)
 	}
@@ -133,13 +140,16 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 		return refusal(failure)
 	}
 
-	current := a.now().state
-	next := nextState(current, r, p)
-	if len(p.course.plan.Stages) == 0 && next.Revision == current.Revision {
-		return a.adopt(ctx, current, next, p)
+	next := journal.State
+	if next == nil {
+		next = nextState(current, r, p, len(p.course.changes)+len(p.course.clockSteps) > 0)
+		if len(p.course.plan.Stages) == 0 && next.Revision == current.Revision {
+			return a.adopt(ctx, current, next, p)
+		}
+		journal = newJournal(next, p.course.live)
 	}
 	sessions := a.sessionsAtRisk(ctx, p.course)
-	disk, err := a.begin(next, p.course.live)
+	disk, err := a.begin(journal)
 	if err != nil {
 		return refusal(err)
 	}
@@ -160,7 +170,7 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 	return outcome
 }
 
-func nextState(current *store.State, r request, p *proposal) *store.State {
+func nextState(current *store.State, r request, p *proposal, changed bool) *store.State {
 	next, translation := *current, &p.intent.Translation
 	if r.controllerUUID != nil {
 		next.ControllerUUID = *r.controllerUUID
@@ -171,7 +181,6 @@ func nextState(current *store.State, r request, p *proposal) *store.State {
 	if next.Intent, next.Kept, next.Unconfirmed = p.intent, p.kept, nil; r.controllerUUID != nil {
 		next.ControllerHash, next.Intent.Translation.UUID = translation.Hash, *r.controllerUUID
 	}
-	changed := translation.Hash != current.Intent.Translation.Hash || len(p.course.changes)+len(p.course.clockSteps) > 0
 	if changed {
 		next.Revision++
 	}

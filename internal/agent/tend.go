@@ -195,12 +195,13 @@ func (a *Agent) follow(ctx context.Context, h heading, repairs []configdb.Edit) 
 	if err := a.awaitNewPorts(ctx, facts, running); err != nil {
 		return nil, err
 	}
-	fresh := newIntent(running.Document, facts, inputs, h.leaving)
+	fresh := newIntent(running.Document, facts, inputs)
 	if fresh.Translation.Refused {
 		return nil, &blockedError{errors.New(summarise(fresh.Translation.Problems, jsondoc.Invalid, jsondoc.Unsupported))}
 	}
 	fresh.Translation.UUID = running.Translation.UUID
 	if moved {
+		fresh.Owned = configdb.Take(h.base, fresh.Translation.Rules, h.leaving)
 		return &fresh, nil
 	}
 	// Only the claims and the clock are renewed, so that a newer agent still changes no value.
@@ -248,7 +249,7 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 	next := *a.now().state
 	next.Intent, next.Kept = *h.intent, h.kept
 	if newIntent {
-		if _, err := a.begin(&next, s.live); err != nil {
+		if _, err := a.begin(newJournal(&next, s.live)); err != nil {
 			return err
 		}
 	}
@@ -282,7 +283,7 @@ func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error
 	if err := a.sail(ctx, c, false); err != nil {
 		return err
 	}
-	if _, err = a.begin(&next, s.live); err == nil {
+	if _, err = a.begin(newJournal(&next, s.live)); err == nil {
 		err = a.commit(&next, newRevision(&next, "the agent", "rollback, not confirmed in time", c))
 	}
 	if err != nil {

@@ -198,10 +198,9 @@ func references(key string, row Fields) iter.Seq2[string, string] {
 		}
 		for field, template := range k.links {
 			// NULL asks the dynamic buffer manager to calculate; brackets are the form of 202012 and older.
-			if value := row[field]; value == "" || value == "NULL" || value[0] == '[' {
-				continue
-			}
-			for value := range strings.SplitSeq(row[field], ",") {
+			for rest := row[field]; rest != "" && rest != "NULL" && rest[0] != '['; {
+				var value string
+				value, rest, _ = strings.Cut(rest, ",")
 				if referent := fill(template, key, value); namesRow(referent) && !yield(field, referent) {
 					return
 				}

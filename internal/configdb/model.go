@@ -135,6 +135,11 @@ func (m *Model) HasRow(key string) bool {
 	return m.row(key) != nil
 }
 
+// IsList reports whether all rows of a table have one shape, whatever their keys.
+func (m *Model) IsList(table string) bool {
+	return m != nil && m.tables[table] != nil && len(m.tables[table].rows) == 0
+}
+
 // HasField reports whether the image models a field of the row with this key.
 func (m *Model) HasField(key, field string) bool {
 	if m == nil {

@@ -91,7 +91,7 @@ func Take(base DB, rules []Rule, earlier Ownership) Ownership {
 		taken := slices.Concat(slices.Sorted(maps.Keys(rule.Set)), rule.Unset)
 		alike := map[string]int{} // index in owned, by what the rows held
 		var past []byte
-		for _, key := range rule.Keys {
+		for n, key := range rule.Keys {
 			row, exists := base[key]
 			if rule.Aside {
 				taken = slices.Sorted(maps.Keys(row))
@@ -104,7 +104,11 @@ func Take(base DB, rules []Rule, earlier Ownership) Ownership {
 				alike[string(past)] = index
 				owned = append(owned, newHolding(isNew, rule.Aside, row, taken))
 			}
-			owned[index].Keys = append(owned[index].Keys, key)
+			if len(alike) == 1 { // the rows of a rule are mostly all alike, and can share its list
+				owned[index].Keys = rule.Keys[: n+1 : n+1]
+			} else {
+				owned[index].Keys = append(owned[index].Keys, key)
+			}
 		}
 	}
 	return owned

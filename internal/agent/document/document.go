@@ -193,6 +193,9 @@ func unmodelled(rule configdb.Rule, model *configdb.Model) string {
 	checked := ""
 	for _, key := range rule.Keys {
 		table := configdb.Table(key)
+		if table == checked && model.IsList(table) {
+			continue
+		}
 		if !model.HasRow(key) {
 			return table
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,12 +24,13 @@ func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", 
 
 // encode wraps content with the format and a checksum: a flipped digit is still good JSON.
 func encode(content any) ([]byte, error) {
-	text, err := json.Marshal(content)
-	if err != nil {
+	file := bytes.NewBuffer(fmt.Appendf(nil, `{"format":%d,"content":`, format))
+	start := file.Len()
+	if err := json.NewEncoder(file).Encode(content); err != nil {
 		return nil, err
 	}
-	file := fmt.Appendf(make([]byte, 0, len(text)+64), `{"format":%d,"crc32":%d,"content":`, format, crc32.ChecksumIEEE(text))
-	return append(append(file, text...), "}\n"...), nil
+	text := bytes.TrimSpace(file.Bytes())
+	return fmt.Appendf(text, `,"crc32":%d}`+"\n", crc32.ChecksumIEEE(text[start:])), nil
 }
 
 func write(path string, content any) error {

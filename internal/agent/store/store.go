@@ -69,9 +69,22 @@ func (s Store) Load() (Contents, error) {
 // spare is the room that must be left beside a journal for the history and the notes.
 const spare = 1 << 20
 
-// Begin puts the next state on disk as the journal. It returns how long the disk took.
-func (s Store) Begin(next *State) (time.Duration, error) {
+// Journal is a next state, ready to be written.
+type Journal struct {
+	State *State
+	file  []byte
+	err   error
+}
+
+// NewJournal encodes a state, which must not change afterwards. Begin reports a failure.
+func NewJournal(next *State) Journal {
 	file, err := encode(next)
+	return Journal{next, file, err}
+}
+
+// Begin puts the next state on disk as the journal. It returns how long the disk took.
+func (s Store) Begin(journal Journal) (time.Duration, error) {
+	file, err := journal.file, journal.err
 	if err != nil {
 		return 0, err
 	}

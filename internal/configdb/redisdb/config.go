@@ -60,21 +60,30 @@ func (c *Conn) ReadConfig(ctx context.Context) (configdb.DB, error) {
 // Write writes the fields that differ. New fields go in one HSET before any old one is deleted:
 // subscribers must see neither half a row nor, for a moment, no row.
 func (c *Conn) Write(ctx context.Context, changes []configdb.Change) error {
-	return inBatches(ctx, c, Config, changes, func(pipe redis.Pipeliner, batch []configdb.Change) error {
-		for _, change := range batch {
-			queue(ctx, pipe, change)
-		}
-		_, err := pipe.Exec(ctx)
-		return err
+	return c.bulk(ctx, Config, func(conn *respConn) error {
+		var set, unset []string
+		return pipeline(conn, changes, func(change configdb.Change) (commands int) {
+			if change.New == nil {
+				conn.queue("DEL", change.Key)
+				return 1
+			}
+			set, unset = differences(change, append(set[:0], "HSET", change.Key), append(unset[:0], "HDEL", change.Key))
+			for _, command := range [][]string{set, unset} {
+				if len(command) > 2 {
+					conn.queue(command...)
+					commands++
+				}
+			}
+			return commands
+		}, func(configdb.Change) error {
+			_, err := conn.in.header(':')
+			return err
+		})
 	})
 }
 
-func queue(ctx context.Context, pipe redis.Pipeliner, c configdb.Change) {
-	if c.New == nil {
-		pipe.Del(ctx, c.Key)
-		return
-	}
-	var set, unset []string
+// differences appends the fields to set, with their values, and those to delete.
+func differences(c configdb.Change, set, unset []string) ([]string, []string) {
 	for field, value := range c.New {
 		if c.Differs(field) {
 			set = append(set, field, value)
@@ -87,14 +96,9 @@ func queue(ctx context.Context, pipe redis.Pipeliner, c configdb.Change) {
 	}
 	switch {
 	case len(c.New) == 0:
-		set = []string{placeholder, placeholder}
+		set = append(set, placeholder, placeholder)
 	case c.Old != nil && len(c.Old) == 0:
-		unset = []string{placeholder}
+		unset = append(unset, placeholder)
 	}
-	if len(set) > 0 {
-		pipe.HSet(ctx, c.Key, set)
-	}
-	if len(unset) > 0 {
-		pipe.HDel(ctx, c.Key, unset...)
-	}
+	return set, unset
 }

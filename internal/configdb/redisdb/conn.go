@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 
 	"ucentral-agent/internal/configdb"
 )
@@ -81,7 +79,7 @@ func (c *Conn) do(ctx context.Context, db string, commands func(*redis.Client) e
 		if err = commands(client); err == nil {
 			return nil
 		}
-		passing := redis.IsLoadingError(err) || redis.HasErrorPrefix(err, "BUSY")
+		passing := redis.IsLoadingError(err) || redis.HasErrorPrefix(err, "BUSY") || errors.Is(err, ErrRedisBusy)
 		if !passing || time.Since(start) > busyPatience {
 			return fmt.Errorf("redis, %s: %w", db, err)
 		}
@@ -93,36 +91,27 @@ func (c *Conn) do(ctx context.Context, db string, commands func(*redis.Client) e
 	}
 }
 
-// inBatches sends each batch of items as one pipeline. Two are under way at a time, so that the
-// agent prepares or reads one while Redis serves the other.
-func inBatches[T any](ctx context.Context, c *Conn, db string, items []T, send func(redis.Pipeliner, []T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2)
-	for batch := range slices.Chunk(items, batchSize) {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return c.do(ctx, db, func(client *redis.Client) error { return send(client.Pipeline(), batch) })
-		})
-	}
-	return group.Wait()
-}
-
 // Rows reads hashes. Keys that are missing, or are not hashes, are left out.
-func (c *Conn) Rows(ctx context.Context, db string, keys []string) (configdb.DB, error) {
-	var mu sync.Mutex
-	rows := make(configdb.DB, len(keys))
-	err := inBatches(ctx, c, db, keys, func(pipe redis.Pipeliner, batch []string) error {
-		for _, key := range batch {
+func (c *Conn) Rows(ctx context.Context, db string, keys []string) (rows configdb.DB, err error) {
+	if len(keys) > batchSize {
+		err = c.bulk(ctx, db, func(conn *respConn) (err error) {
+			rows, err = readRows(conn, keys)
+			return err
+		})
+		return rows, err
+	}
+	if rows = make(configdb.DB, len(keys)); len(keys) == 0 {
+		return rows, nil
+	}
+	return rows, c.do(ctx, db, func(client *redis.Client) error {
+		pipe := client.Pipeline()
+		for _, key := range keys {
 			pipe.HGetAll(ctx, key)
 		}
 		replies, err := pipe.Exec(ctx)
 		if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
 			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
 		for i, reply := range replies {
 			row, err := reply.(*redis.MapStringStringCmd).Result()
 			if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
@@ -130,33 +119,23 @@ func (c *Conn) Rows(ctx context.Context, db string, keys []string) (configdb.DB,
 			}
 			if len(row) > 0 {
 				delete(row, placeholder)
-				rows[batch[i]] = row
+				rows[keys[i]] = row
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return rows, nil
 }
 
 // Matching reads every hash whose key matches a glob.
-func (c *Conn) Matching(ctx context.Context, db, pattern string) (configdb.DB, error) {
-	var keys []string
-	err := c.do(ctx, db, func(client *redis.Client) error {
-		keys = keys[:0]
-		for cursor := uint64(0); ; {
-			page, next, err := client.Scan(ctx, cursor, pattern, scanSize).Result()
-			if keys, cursor = append(keys, page...), next; cursor == 0 || err != nil {
-				return err
-			}
+func (c *Conn) Matching(ctx context.Context, db, pattern string) (rows configdb.DB, err error) {
+	err = c.bulk(ctx, db, func(conn *respConn) error {
+		keys, err := scan(conn, pattern)
+		if err == nil {
+			rows, err = readRows(conn, keys)
 		}
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return c.Rows(ctx, db, keys)
+	return rows, err
 }
 
 // SWSSRunning reports whether orchagent has brought up the ports, so that evidence can be expected.

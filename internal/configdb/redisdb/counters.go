@@ -22,18 +22,19 @@ const (
 // It is not safe for concurrent use.
 type CounterReader struct {
 	root  string
-	conns map[string]*counterConn
+	conns map[string]*respConn
 }
 
-type counterConn struct {
+type respConn struct {
 	net.Conn
-	in  respReader
-	out []byte
+	in      respReader
+	out     []byte
+	timeout time.Duration
 }
 
 // NewCounterReader returns a reader for the switch whose file system is at root.
 func NewCounterReader(root string) *CounterReader {
-	return &CounterReader{root: root, conns: map[string]*counterConn{}}
+	return &CounterReader{root: root, conns: map[string]*respConn{}}
 }
 
 // Close drops the connections.
@@ -64,7 +65,7 @@ func NewCounterFields(names ...string) *CounterFields {
 func (r *CounterReader) Fields(ctx context.Context, db, table string, names []string,
 	ask func(row int) *CounterFields, got func(row, field int, value []byte),
 ) error {
-	return r.use(ctx, db, func(c *counterConn) error {
+	return r.use(ctx, db, func(c *respConn) error {
 		batch := make([]int, 0, counterBatch)
 		for next := 0; next < len(names); {
 			for batch = batch[:0]; next < len(names) && len(batch) < counterBatch; next++ {
@@ -95,7 +96,7 @@ func (r *CounterReader) Fields(ctx context.Context, db, table string, names []st
 // Hash calls each for the fields of one hash of any size. If the hash grows meanwhile, a field may come twice.
 func (r *CounterReader) Hash(ctx context.Context, db, key string, each func(field, value []byte)) error {
 	var field []byte
-	return r.use(ctx, db, func(c *counterConn) error {
+	return r.use(ctx, db, func(c *respConn) error {
 		for cursor := "0"; ; {
 			err := c.send("HSCAN", key, cursor, "COUNT", strconv.Itoa(counterPage))
 			if err == nil {
@@ -120,7 +121,7 @@ func (r *CounterReader) Hash(ctx context.Context, db, key string, each func(fiel
 // Keys calls each for the keys that match pattern, some perhaps twice. It gives up after looking
 // at about limit keys, and reports whether it saw them all.
 func (r *CounterReader) Keys(ctx context.Context, db, pattern string, limit int, each func(key []byte)) (complete bool, err error) {
-	err = r.use(ctx, db, func(c *counterConn) (err error) {
+	err = r.use(ctx, db, func(c *respConn) (err error) {
 		for cursor := "0"; limit > 0 && !complete; limit -= counterPage {
 			if err = c.send("SCAN", cursor, "MATCH", pattern, "COUNT", strconv.Itoa(counterPage)); err != nil {
 				return err
@@ -146,7 +147,7 @@ func (r *CounterReader) Length(ctx context.Context, db, key string) (int, error)
 }
 
 func (r *CounterReader) number(ctx context.Context, db string, words ...string) (n int, err error) {
-	err = r.use(ctx, db, func(c *counterConn) (err error) {
+	err = r.use(ctx, db, func(c *respConn) (err error) {
 		if err = c.send(words...); err != nil {
 			return err
 		}
@@ -159,7 +160,7 @@ func (r *CounterReader) number(ctx context.Context, db string, words ...string) 
 }
 
 // use runs work on a database's connection. An error leaves replies unread, so it ends the connections.
-func (r *CounterReader) use(ctx context.Context, db string, work func(*counterConn) error) error {
+func (r *CounterReader) use(ctx context.Context, db string, work func(*respConn) error) error {
 	conn, err := r.connect(ctx, db)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -175,7 +176,7 @@ func (r *CounterReader) use(ctx context.Context, db string, work func(*counterCo
 	return nil
 }
 
-func (r *CounterReader) connect(ctx context.Context, db string) (*counterConn, error) {
+func (r *CounterReader) connect(ctx context.Context, db string) (*respConn, error) {
 	if conn := r.conns[db]; conn != nil {
 		return conn, nil
 	}
@@ -187,35 +188,48 @@ func (r *CounterReader) connect(ctx context.Context, db string) (*counterConn, e
 	if !ok {
 		return nil, errors.New("database_config.json does not list it")
 	}
-	socket, err := (&net.Dialer{Timeout: counterTimeout}).DialContext(ctx, "unix", location.Socket)
-	if err != nil {
-		return nil, err
+	conn, err := dial(ctx, location.Socket, location.ID, counterTimeout)
+	if err == nil {
+		r.conns[db] = conn
 	}
-	conn := &counterConn{Conn: socket, in: respReader{bufio.NewReaderSize(socket, respBuffer)}}
-	r.conns[db] = conn
-	if err := conn.send("SELECT", strconv.Itoa(location.ID)); err != nil {
-		return nil, err
-	}
-	_, err = conn.in.header('+')
 	return conn, err
 }
 
-func (c *counterConn) queueHMGet(table, name string, fields *CounterFields) {
+func dial(ctx context.Context, path string, db int, timeout time.Duration) (*respConn, error) {
+	socket, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "unix", path)
+	if err != nil {
+		return nil, err
+	}
+	conn := &respConn{Conn: socket, in: respReader{bufio.NewReaderSize(socket, respBuffer)}, timeout: timeout}
+	if err = conn.send("SELECT", strconv.Itoa(db)); err == nil {
+		_, err = conn.in.header('+')
+	}
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return conn, nil
+}
+
+func (c *respConn) queueHMGet(table, name string, fields *CounterFields) {
 	out := respAppendWord(respAppendHeader(c.out, '*', 2+fields.count), "HMGET")
 	out = append(append(respAppendHeader(out, '$', len(table)+len(name)), table...), name...)
 	c.out = append(append(out, '\r', '\n'), fields.encoded...)
 }
 
-func (c *counterConn) send(words ...string) error {
+func (c *respConn) queue(words ...string) {
 	c.out = respAppendHeader(c.out, '*', len(words))
 	for _, word := range words {
 		c.out = respAppendWord(c.out, word)
 	}
+}
+
+func (c *respConn) send(words ...string) error {
+	c.queue(words...)
 	return c.flush()
 }
 
-func (c *counterConn) flush() error {
-	if err := c.SetDeadline(time.Now().Add(counterTimeout)); err != nil {
+func (c *respConn) flush() error {
+	if err := c.SetDeadline(time.Now().Add(c.timeout)); err != nil {
 		return err
 	}
 	_, err := c.Write(c.out)

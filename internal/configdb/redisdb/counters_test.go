@@ -88,6 +88,14 @@ func FuzzRESPReader(f *testing.F) {
 	f.Add([]byte("*2\r\n$1\r\n0\r\n*2\r\n$1\r\na\r\n$-1\r\n"))
 	f.Add([]byte("*2\r\n$999999999\r\n"))
 	f.Fuzz(func(t *testing.T, reply []byte) {
+		var row rawRow
+		if row.read(respReader{bufio.NewReader(bytes.NewReader(reply))}) == nil {
+			for field, value := range row.fields(string(row.text)) {
+				if !bytes.Contains(reply, []byte(field)) || !bytes.Contains(reply, []byte(value)) {
+					t.Fatalf("%q=%q is not in the reply", field, value)
+				}
+			}
+		}
 		_, _ = respReader{bufio.NewReaderSize(bytes.NewReader(reply), 64)}.page(func(_ int, value []byte) {
 			if !bytes.Contains(reply, value) {
 				t.Fatalf("%q is not in the reply", value)
