@@ -9,18 +9,9 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
-)
 
-const databaseConfig = `{
-"INSTANCES": {"redis": {"unix_socket_path": "/var/run/redis/redis.sock"}},
-"DATABASES": {
- "APPL_DB": {"id": 0, "separator": ":", "instance": "redis"},
- "ASIC_DB": {"id": 1, "separator": ":", "instance": "redis"},
- "COUNTERS_DB": {"id": 2, "separator": ":", "instance": "redis"},
- "CONFIG_DB": {"id": 4, "separator": "|", "instance": "redis"},
- "FLEX_COUNTER_DB": {"id": 5, "separator": ":", "instance": "redis"},
- "STATE_DB": {"id": 6, "separator": "|", "instance": "redis"},
- "APPL_STATE_DB": {"id": 14, "separator": ":", "instance": "redis"}}}`
+	"ucentral-agent/internal/lab/image"
+)
 
 // Redis is a real, empty redis-server inside a scratch switch file system.
 type Redis struct {
@@ -44,7 +35,7 @@ func StartRedis(t testing.TB) *Redis {
 		r.Kill()
 		_ = os.RemoveAll(root)
 	})
-	WriteFile(t, filepath.Join(root, "var/run/redis/sonic-db/database_config.json"), databaseConfig, 0o644)
+	WriteFile(t, filepath.Join(root, "var/run/redis/sonic-db/database_config.json"), image.DatabaseConfig, 0o644)
 	r.Start()
 	return r
 }

@@ -93,7 +93,8 @@ release: '202511'
 asic_type: vs
 `
 
-const databaseConfig = `{
+// DatabaseConfig is the database_config.json of a switch with one Redis.
+const DatabaseConfig = `{
     "INSTANCES": {"redis": {"unix_socket_path": "/var/run/redis/redis.sock"}},
     "DATABASES": {
         "APPL_DB": {"id": 0, "separator": ":", "instance": "redis"},
@@ -115,7 +116,7 @@ func Build(root string, spec Spec) error {
 	}
 	for path, content := range map[string]string{
 		"etc/sonic/sonic_version.yml":                 version,
-		"var/run/redis/sonic-db/database_config.json": databaseConfig,
+		"var/run/redis/sonic-db/database_config.json": DatabaseConfig,
 		HeadroomTable: headroomTable(),
 		ReloadLock:    "",
 	} {
