@@ -82,7 +82,7 @@ func (d dice) addForwarding(fabric object, uplink string) {
 	hash := object{pick(d, "ecmp", "lag"): pick(d, object{"fields": []string{"src-ip", "dst-ip"}}, object{"algorithm": "xor"}, object{"queue-pair": true})}
 	d.maybe(hash, "device-type", pick(d, "ToRRouter", "SpineRouter"))
 	d.maybe(fabric, "hash", hash)
-	d.maybe(fabric, "trimming", object{"select-ports": d.split(8, 1)[0], "queues": pick(d, []int{0}, []int{1}, []int{0, 1, 6}), "dscp": 40 + d.IntN(2)})
+	d.maybe(fabric, "trimming", object{"select-ports": d.split(8, 1)[0], "queues": pick(d, []int{0}, []int{1}, []int{0, 1, 6}), "dscp": 46, "size": 128 << d.IntN(2)})
 	if fabric["bgp"] != nil {
 		d.maybe(fabric, "pinning", []object{{"source": pick(d, "10.30.0.2", "10.30.0.3"), "uplink": uplink}})
 	}
