@@ -81,7 +81,7 @@ func (w *tripwire) pass(command []byte, server net.Conn) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	words := bytes.SplitN(command, []byte("\r\n"), 4)
-	isWrite := len(words) > 2 && slices.Contains([]string{"hset", "hdel", "del"}, string(words[2]))
+	isWrite := len(words) > 2 && slices.Contains([]string{"hset", "hdel", "del"}, strings.ToLower(string(words[2])))
 	if !isWrite || w.strike == nil || w.allowed > 0 {
 		if _, err := server.Write(command); err != nil {
 			return false
