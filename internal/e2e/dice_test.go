@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/redis/go-redis/v9"
 
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/testenv"
@@ -100,11 +97,9 @@ func withDTEL(t *testing.T, models string) string {
 
 // reportSwitchCapabilities says what an ASIC would that can do all that the models allow.
 func (b *box) reportSwitchCapabilities() {
-	state := redis.NewClient(&redis.Options{Network: "unix", Addr: b.config.Options().Addr, DB: 6})
-	defer state.Close()
 	row := map[string]string{"HASH|NATIVE_HASH_FIELD_LIST": "SRC_IP,DST_IP,IP_PROTOCOL,L4_SRC_PORT,L4_DST_PORT,RDMA_BTH_DEST_QP"}
 	for _, what := range strings.Fields("ECMP_HASH LAG_HASH ECMP_HASH_ALGORITHM LAG_HASH_ALGORITHM SWITCH_TRIMMING") {
 		row[what+"_CAPABLE"] = "true"
 	}
-	check(b.t, state.HSet(context.Background(), configdb.SwitchCapability, row).Err())
+	b.setState(configdb.SwitchCapability, row)
 }

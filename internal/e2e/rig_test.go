@@ -119,10 +119,12 @@ func standInBox(t testing.TB, spec image.Spec, uplinks int) (*labtest.Switch, *b
 	return s, newBox(t, s.Root, s.DB(4))
 }
 
-func (b *box) reportARSCapability() {
+func (b *box) reportARSCapability() { b.setState(ars.Capability, configdb.Fields{"create": "true"}) }
+
+func (b *box) setState(key string, row map[string]string) {
 	state := redis.NewClient(&redis.Options{Network: "unix", Addr: b.config.Options().Addr, DB: 6})
 	defer state.Close()
-	check(b.t, state.HSet(context.Background(), ars.Capability, "create", "true").Err())
+	check(b.t, state.HSet(context.Background(), key, row).Err())
 }
 
 // reference returns one of the rendered configurations, and the directory of its platform.

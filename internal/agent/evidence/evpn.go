@@ -2,16 +2,11 @@ package evidence
 
 import (
 	"slices"
-	"strings"
 
 	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 )
-
-func applKey(key string) string {
-	return strings.ReplaceAll(strings.Replace(key, "|", "_TABLE|", 1), "|", ":")
-}
 
 // vlansOf returns where each of the ASIC's entries for a VNI leads. That of a layer-3 VNI names no VLAN.
 func (v *view) vlansOf(vni string) []string {

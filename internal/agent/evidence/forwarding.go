@@ -72,7 +72,7 @@ func (v *view) bufferQueue(c configdb.Change) *Finding {
 }
 
 func (v *view) acl(c configdb.Change) *Finding {
-	key := strings.Replace(c.Key, "|", "_TABLE|", 1)
+	key := stateKey(c.Key)
 	if hop, port, _ := strings.Cut(c.New["REDIRECT_ACTION"], "@"); port != "" && v.row(redisdb.Appl, "NEIGH_TABLE:"+port+":"+hop) == nil {
 		return unknown("its next hop has gone")
 	}

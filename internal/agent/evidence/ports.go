@@ -46,8 +46,7 @@ func (v *view) port(c configdb.Change) *Finding {
 }
 
 func (v *view) vlan(c configdb.Change) *Finding {
-	table, rest, _ := strings.Cut(c.Key, "|")
-	if finding := v.presence(c, redisdb.State, table+"_TABLE|"+rest); finding != nil || c.New != nil || table == "VLAN" {
+	if finding := v.presence(c, redisdb.State, stateKey(c.Key)); finding != nil || c.New != nil || configdb.Table(c.Key) == "VLAN" {
 		return finding
 	}
 	// The port can take another role only once orchagent has taken it out of the VLAN as well.

@@ -34,11 +34,10 @@ func (v *view) isDown(port string) bool {
 
 // bufferRemoved waits for a binding to leave APPL_DB. A port that is down may be given one of buffermgrd's own.
 func (v *view) bufferRemoved(c configdb.Change) *Finding {
-	table, rest, _ := strings.Cut(c.Key, "|")
 	if c.New != nil || v.isDown(configdb.Part(c.Key, 1)) {
 		return nil
 	}
-	return v.presence(c, redisdb.Appl, table+"_TABLE:"+strings.ReplaceAll(rest, "|", ":"))
+	return v.presence(c, redisdb.Appl, applKey(c.Key))
 }
 
 func (v *view) priorityGroup(c configdb.Change) *Finding {

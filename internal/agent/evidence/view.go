@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"context"
+	"strings"
 
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
@@ -78,6 +79,11 @@ func (v *view) object(kind, id string) configdb.Fields {
 	}
 	return v.row(redisdb.ASIC, asicPrefix+kind+":"+id)
 }
+
+// stateKey and applKey give the keys under which most daemons keep a row of CONFIG_DB.
+func stateKey(key string) string { return strings.Replace(key, "|", "_TABLE|", 1) }
+
+func applKey(key string) string { return strings.ReplaceAll(stateKey(key), "|", ":") }
 
 func bound(id string) bool { return id != "" && id != nullObject }
 

@@ -11,7 +11,7 @@ import (
 	"ucentral-agent/internal/configdb"
 )
 
-// A push reads and writes every row of a switch. go-redis's objects for each command would take half of its time.
+// A push reads and writes every row of a switch. go-redis would allocate several objects for each.
 
 // bulk runs work on a connection of its own to a database, and again while the server is busy.
 func (c *Conn) bulk(ctx context.Context, db string, work func(*respConn) error) error {
