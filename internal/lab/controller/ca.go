@@ -2,9 +2,11 @@ package controller
 
 import (
 	"cmp"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -31,6 +33,7 @@ type Identity struct {
 	Hosts     []string  // a server's DNS names and IP addresses
 	NotBefore time.Time // default: an hour ago
 	NotAfter  time.Time // default: in a year
+	RSA       bool      // in place of P-256; the real gateway reads no other key for itself
 }
 
 // NewCA makes an authority with a fresh key.
@@ -62,9 +65,16 @@ func (ca *CA) Pool() *x509.CertPool {
 	return pool
 }
 
+func (id Identity) newKey() (crypto.Signer, error) {
+	if id.RSA {
+		return rsa.GenerateKey(rand.Reader, 2048)
+	}
+	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+}
+
 // Issue makes a certificate that serves either end of a connection.
 func (ca *CA) Issue(id Identity) (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	key, err := id.newKey()
 	if err != nil {
 		return tls.Certificate{}, err
 	}

@@ -7,19 +7,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"strconv"
 	"time"
 )
 
-const (
-	commandTimeout = 120 * time.Second // the gateway's wait for configure
-	refused        = 2
-)
+const refused = 2
 
 // ErrNoReply means that the device let a command time out.
-var ErrNoReply = errors.New("no reply within 120 s")
+var ErrNoReply = errors.New("no reply in time")
+
+// errStopped means that the controller stopped before the device replied.
+var errStopped = fmt.Errorf("the controller has stopped: %w", ErrNotConnected)
 
 // Reply is a device's answer to a command.
 type Reply struct {
@@ -57,9 +55,11 @@ type Call struct {
 	reply   Reply
 	err     error
 
-	// The configuration to adopt, if any.
-	uuid     uint64
-	document json.RawMessage
+	lasting bool
+	// deferred takes the first of the two replies to a deferred script.
+	deferred chan Reply
+	// finished, if set, is called under the lock.
+	finished func()
 }
 
 // Wait returns the reply. A non-zero status is not an error.
@@ -76,23 +76,29 @@ func (call *Call) Wait(ctx context.Context) (Reply, error) {
 }
 
 // open makes the session await a reply. The caller holds the lock.
-func (s *session) open(call *Call) *Call {
-	call.session, call.done = s, make(chan struct{})
+func (s *session) open(call *Call, patience time.Duration) *Call {
+	c := s.controller
+	call.session, call.done, call.deferred = s, make(chan struct{}), make(chan Reply, 1)
 	if earlier := s.calls[call.id]; earlier != nil {
 		earlier.finish(Reply{}, errors.New("its id was used again"))
 	}
-	call.timeout = time.AfterFunc(commandTimeout, func() {
-		s.controller.update(func() { call.finish(Reply{}, ErrNoReply) })
+	call.timeout = time.AfterFunc(patience, func() {
+		c.update(func() { call.finish(Reply{}, ErrNoReply) })
 	})
 	s.calls[call.id] = call
-	if call.method == "configure" {
-		s.configures++
-	}
-	if !s.controller.sessions[s] {
-		call.document = nil // never sent
+	c.calls[call] = true
+	if c.server == nil {
+		call.finish(Reply{}, errStopped)
+	} else if !c.sessions[s] {
 		call.finish(Reply{}, ErrNotConnected)
 	}
 	return call
+}
+
+// openLasting opens a call that, like the gateway's, does not end with its connection. The caller holds the lock.
+func (s *session) openLasting(method string, patience time.Duration) *Call {
+	s.controller.lastID++
+	return s.open(&Call{id: s.controller.lastID, method: method, lasting: true}, patience)
 }
 
 // finish ends a call. The caller holds the lock.
@@ -102,52 +108,13 @@ func (call *Call) finish(reply Reply, err error) {
 		return
 	}
 	delete(s.calls, call.id)
+	delete(s.controller.calls, call)
 	call.timeout.Stop()
-	if call.method == "configure" {
-		s.configures--
-	}
-	// Anything but error 2, silence included, makes the gateway adopt the configuration.
-	if call.document != nil && (err != nil || reply.Status.Error != refused) {
-		r := s.controller.record(s.name)
-		r.Stored, r.StoredUUID = call.document, call.uuid
-	}
 	call.reply, call.err = reply, err
+	if call.finished != nil {
+		call.finished()
+	}
 	close(call.done)
-}
-
-// Push sends a document as the gateway's REST API does, and awaits the reply. The uuid is the time in seconds, so
-// quick pushes share one. The command is compressed if the device offered compress_cmd.
-func (c *Controller) Push(ctx context.Context, serial string, document []byte) (Reply, error) {
-	uuid := uint64(time.Now().Unix())
-	numbered, err := withUUID(document, uuid)
-	if err != nil {
-		return Reply{}, err
-	}
-	var capabilities struct {
-		Compress bool `json:"compress_cmd"`
-	}
-	params := configureParams(serial, uuid, numbered)
-	if json.Unmarshal(c.Device(serial).Capabilities, &capabilities) == nil && capabilities.Compress {
-		params = Compress(params)
-	}
-	call := &Call{id: c.nextID(), method: "configure", uuid: uuid, document: numbered}
-	if err := c.send(serial, call, command(call.id, call.method, params)); err != nil {
-		return Reply{}, err
-	}
-	return call.Wait(ctx)
-}
-
-// Store edits a device's record and sends nothing: the push follows its next connect or state.
-func (c *Controller) Store(serial string, uuid uint64, document []byte) error {
-	numbered, err := withUUID(document, uuid)
-	if err != nil {
-		return err
-	}
-	c.update(func() {
-		r := c.record(serial)
-		r.Stored, r.StoredUUID = numbered, uuid
-	})
-	return nil
 }
 
 // Command sends any method, with serial added to its params, and awaits the reply.
@@ -159,7 +126,8 @@ func (c *Controller) Command(ctx context.Context, serial, method string, params 
 	return call.Wait(ctx)
 }
 
-// Send is Command without the wait. Unlike the gateway's REST API, it lets commands overlap.
+// Send is Command without the wait. Unlike the gateway's REST API, it lets commands overlap,
+// changes no record, and ends with the connection.
 func (c *Controller) Send(serial, method string, params map[string]any) (*Call, error) {
 	all := map[string]any{"serial": serial}
 	maps.Copy(all, params)
@@ -194,7 +162,7 @@ func (c *Controller) send(serial string, call *Call, frame []byte) error {
 	if err != nil {
 		return err
 	}
-	c.update(func() { s.open(call) })
+	c.update(func() { s.open(call, c.timing.Reply) })
 	return s.write(frame)
 }
 
@@ -203,43 +171,6 @@ func (c *Controller) nextID() uint64 {
 	defer c.mu.Unlock()
 	c.lastID++
 	return c.lastID
-}
-
-// resync pushes the stored configuration, uncompressed, to a device that reports another uuid
-// (src/AP_WS_LookForUpgrade.cpp). The caller holds the lock.
-func (s *session) resync(r *record) {
-	if r.Stored == nil || r.ReportedUUID == 0 || r.ReportedUUID == r.StoredUUID || s.configures > 0 {
-		return
-	}
-	uuid := r.StoredUUID
-	if r.ReportedUUID > uuid {
-		uuid = r.ReportedUUID + 2 // the device never wins
-	}
-	document, _ := withUUID(r.Stored, uuid) // it passed when it was stored
-	c := s.controller
-	c.lastID++
-	r.Resyncs++
-	call := s.open(&Call{id: c.lastID, method: "configure", uuid: uuid, document: document})
-	c.workers.Go(func() { _ = s.write(command(call.id, call.method, configureParams(s.name, uuid, document))) })
-}
-
-// withUUID numbers a document and serialises it anew with sorted keys, as the gateway does.
-func withUUID(document []byte, uuid uint64) (json.RawMessage, error) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	var members map[string]any
-	if err := decoder.Decode(&members); err != nil {
-		return nil, fmt.Errorf("the document is not a JSON object: %w", err)
-	}
-	if _, err := decoder.Token(); members == nil || err != io.EOF {
-		return nil, errors.New("the document is not one JSON object")
-	}
-	members["uuid"] = json.Number(strconv.FormatUint(uuid, 10))
-	return json.Marshal(members)
-}
-
-func configureParams(serial string, uuid uint64, document []byte) []byte {
-	return fmt.Appendf(nil, `{"config":%s,"serial":%q,"uuid":%d,"when":0}`, document, serial, uuid)
 }
 
 func command(id uint64, method string, params []byte) []byte {

@@ -2,10 +2,12 @@
 //
 // It is as unforgiving as TIP's OpenWiFi gateway (wlan-cloud-ucentralgw 4.2.2) and the builds just before it.
 // Wherever those would close the connection or silently lose a message, it does too, and records a Fault.
+// It has the gateway's races too: a push is committed after its answer, and any state can draw a resync.
 // It shares no code with the agent's client, so that one can judge the other.
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -22,7 +24,7 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-// History is how many notifications are kept for each device and method, and how many faults in all.
+// History is how many commands, and notifications of each method, are kept for a device, and how many faults in all.
 const History = 128
 
 // ErrNotConnected means that the device has no connection, or lost it before it replied.
@@ -54,12 +56,43 @@ type Device struct {
 	ReportedUUID uint64          `json:"reported-uuid"`
 	StoredUUID   uint64          `json:"stored-uuid"`
 	Stored       json.RawMessage `json:"stored,omitempty"` // the adopted configuration
+	PendingUUID  uint64          `json:"pending-uuid,omitempty"`
+	Pending      json.RawMessage `json:"pending,omitempty"` // a push that is not yet committed
+	Model        string          `json:"model"`             // of the first connect, for good
+	LastContact  int64           `json:"last-contact"`      // in Unix seconds
 }
 
 type record struct {
 	Device
 	session       *session
+	latest        *session // stays when its connection has ended
 	notifications map[string][]Notification
+	entries       []*entry
+	changedAt     int64  // the second in which the stored document last changed
+	cachedUUID    uint64 // in the gateway's memory alone, so lost at a restart
+}
+
+// Timing is the gateway's waits. Zero means the gateway's own value.
+type Timing struct {
+	Reply      time.Duration // for a reply that a caller waits for; 120 s
+	Unattended time.Duration // for the reply to a resync or a queued command; 10 minutes
+	Queue      time.Duration // between looks at the queue, from the next Start; 30 s
+	Database   time.Duration // for storing a command, and then again for committing a push; none
+}
+
+// SetTiming changes the waits that begin from now on.
+func (c *Controller) SetTiming(t Timing) {
+	t.Reply = cmp.Or(t.Reply, 120*time.Second)
+	t.Unattended = cmp.Or(t.Unattended, 10*time.Minute)
+	t.Queue = cmp.Or(t.Queue, 30*time.Second)
+	c.update(func() { c.timing = t })
+}
+
+// Timing returns the waits.
+func (c *Controller) Timing() Timing {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.timing
 }
 
 // Controller keeps its device records across Stop and Start, as the gateway's database does.
@@ -70,7 +103,10 @@ type Controller struct {
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced at each change
 	server   *http.Server  // nil while stopped
+	stopped  chan struct{}
+	timing   Timing
 	address  string
+	calls    map[*Call]bool
 	sessions map[*session]bool
 	records  map[string]*record
 	faults   []Fault
@@ -83,17 +119,20 @@ func New(ca *CA, server Identity) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{
+	c := &Controller{
 		tls: &tls.Config{
 			Certificates: []tls.Certificate{certificate},
 			ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: ca.Pool(),
 			MinVersion: tls.VersionTLS12,
 		},
 		changed:  make(chan struct{}),
+		calls:    map[*Call]bool{},
 		sessions: map[*session]bool{},
 		records:  map[string]*record{},
 		lastID:   1, // the gateway ignores replies to ids 0 and 1
-	}, nil
+	}
+	c.SetTiming(Timing{})
+	return c, nil
 }
 
 // Start serves devices on a plain TCP listener, in the background, until Stop.
@@ -103,16 +142,26 @@ func (c *Controller) Start(listener net.Listener) {
 		ReadHeaderTimeout: 30 * time.Second,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 	}
-	c.update(func() { c.server, c.address = server, listener.Addr().String() })
+	stopped := make(chan struct{})
+	c.update(func() { c.server, c.address, c.stopped = server, listener.Addr().String(), stopped })
+	c.workers.Go(func() { c.runQueue(stopped) })
 	c.workers.Go(func() { _ = server.Serve(tls.NewListener(listener, c.tls)) })
 }
 
-// Stop closes the listener and every connection, and waits for them to end.
+// Stop ends the controller as a kill would: pushes under way stay pending. It waits for every connection to end.
 func (c *Controller) Stop() {
-	c.mu.Lock()
-	server, sessions := c.server, slices.Collect(maps.Keys(c.sessions))
-	c.server = nil
-	c.mu.Unlock()
+	var server *http.Server
+	var sessions []*session
+	c.update(func() {
+		server, sessions = c.server, slices.Collect(maps.Keys(c.sessions))
+		if server != nil {
+			close(c.stopped)
+		}
+		c.server = nil
+		for call := range c.calls {
+			call.finish(Reply{}, errStopped)
+		}
+	})
 	if server != nil {
 		_ = server.Close()
 	}
@@ -120,6 +169,11 @@ func (c *Controller) Stop() {
 		s.close()
 	}
 	c.workers.Wait()
+	c.update(func() {
+		for _, r := range c.records {
+			r.cachedUUID = 0
+		}
+	})
 }
 
 // Resume starts a stopped controller on the address that it had, in the caller's network namespace.

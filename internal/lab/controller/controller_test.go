@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
 	"go.uber.org/goleak"
@@ -78,7 +79,7 @@ type received struct {
 	}
 }
 
-func answer(socket *websocket.Conn, code int) (r received) {
+func reply(socket *websocket.Conn, code int) (r received) {
 	if socket.ReadJSON(&r) == nil {
 		say(socket, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"serial":%q,"status":{"error":%d}}}`, r.ID, serial, code))
 	}
@@ -144,20 +145,42 @@ func TestAdoptionUnlessRefused(t *testing.T) {
 		b := start(t)
 		socket := b.connect(1)
 		got := make(chan received, 1)
-		go func() { got <- answer(socket, code) }()
-		reply := must(b.Push(t.Context(), serial, []byte(`{"unit":{}}`)))
-		if reply.Status.Error != code || (b.Device(serial).Stored != nil) != adopted || (<-got).Params.Compressed == "" {
-			t.Errorf("error %d: reply %+v, record %+v", code, reply, b.Device(serial))
+		go func() { got <- reply(socket, code) }()
+		result := must(b.Push(t.Context(), serial, []byte(`{"unit":{}}`)))
+		if result.Status.Error != code || (b.Device(serial).Stored != nil) != adopted || (<-got).Params.Compressed == "" {
+			t.Errorf("error %d: reply %+v, record %+v", code, result, b.Device(serial))
 		}
 	}
 }
 
-func TestSilenceAdopts(t *testing.T) {
+func TestALostLinkIsWaitedOutAndAdopts(t *testing.T) {
 	b := start(t)
+	b.SetTiming(Timing{Reply: 50 * time.Millisecond})
 	socket := b.connect(1)
 	go func() { _, _, _ = socket.ReadMessage(); socket.Close() }()
-	if _, err := b.Push(t.Context(), serial, []byte(`{}`)); !errors.Is(err, ErrNotConnected) || b.Device(serial).Stored == nil {
+	_, err := b.Push(t.Context(), serial, []byte(`{}`))
+	if !errors.Is(err, ErrNoReply) || b.Device(serial).Stored == nil {
 		t.Errorf("error %v, record %+v", err, b.Device(serial))
+	}
+}
+
+// A device that reports a push's uuid before its reply gets the old document, and the new one is stored under that uuid.
+func TestAStateBeforeTheReplyDrawsTheOldDocument(t *testing.T) {
+	b := start(t)
+	must(0, b.Store(serial, 100, []byte(`{"unit":"old"}`)))
+	socket := b.connect(100)
+	go func() { _, _ = b.Push(t.Context(), serial, []byte(`{"unit":"new"}`)) }()
+	must(0, socket.ReadJSON(&received{}))
+	uuid := b.Device(serial).PendingUUID
+	state := notify("state", fmt.Sprintf(`"uuid":%d,"state":{}`, uuid))
+	say(socket, state)
+	if got := reply(socket, 0).Params; got.UUID != uuid+2 || !bytes.Contains(got.Config, []byte("old")) {
+		t.Fatalf("the state drew %d, %s", got.UUID, got.Config)
+	}
+	say(socket, state)
+	must(b.WaitNotification(t.Context(), serial, "state", 1))
+	if record := b.Device(serial); record.StoredUUID != uuid+2 || !bytes.Contains(record.Stored, []byte("new")) || record.Resyncs != 1 {
+		t.Errorf("record %+v with %s", record, record.Stored)
 	}
 }
 
@@ -178,7 +201,7 @@ func TestResyncAfterRestart(t *testing.T) {
 			}
 			continue
 		}
-		got := answer(socket, 0).Params
+		got := reply(socket, 0).Params
 		if got.UUID != pushed || string(got.Config) != fmt.Sprintf(`{"unit":{},"uuid":%d}`, pushed) {
 			t.Errorf("uuid %d drew %d, %s", reported, got.UUID, got.Config)
 		}

@@ -110,8 +110,12 @@ func (s *session) notification(method string, raw json.RawMessage) error {
 		return nil
 	}
 	s.connected = true
-	s.controller.update(func() { s.accept(method, p, n) })
-	return nil
+	var resync []byte
+	s.controller.update(func() { resync = s.accept(method, p, n) })
+	if resync == nil {
+		return nil
+	}
+	return s.write(resync)
 }
 
 // open inflates the params if need be, and splits them into members.
@@ -172,9 +176,10 @@ func incomplete(method string, required []string, members object) string {
 	return ""
 }
 
-// accept stores a sound notification. The caller holds the lock.
-func (s *session) accept(method string, p params, n Notification) {
+// accept stores a sound notification, and returns the resync that it draws, if any. The caller holds the lock.
+func (s *session) accept(method string, p params, n Notification) []byte {
 	r := s.controller.record(s.name)
+	r.LastContact = n.Time.Unix()
 	n.Number = 1
 	if kept := r.notifications[method]; len(kept) > 0 {
 		n.Number += kept[len(kept)-1].Number
@@ -186,12 +191,17 @@ func (s *session) accept(method string, p params, n Notification) {
 			r.session.close() // the newest connect wins
 		}
 		r.session, r.Connected, r.Firmware, r.Capabilities = s, true, p.Firmware, p.Capabilities
+		r.latest = s
+		if r.Connects == 0 {
+			r.capability("model", &r.Model)
+		}
 		r.Connects++
 	}
-	if method == "connect" || method == "state" {
-		r.ReportedUUID = p.UUID
-		s.resync(r)
+	if method != "connect" && method != "state" {
+		return nil
 	}
+	r.ReportedUUID = p.UUID
+	return s.resync(r, p.UUID)
 }
 
 func (s *session) reply(id uint64, result json.RawMessage) {
@@ -231,8 +241,12 @@ func (s *session) reply(id uint64, result json.RawMessage) {
 			err = breach(fmt.Sprintf("the reply to id %d %s", id, problem))
 			c.faults = appendBounded(c.faults, Fault{s.name, err.Error()})
 		}
-		if call != nil && (err != nil || call.method != "script" || !isPending(result)) {
+		switch {
+		case call == nil:
+		case err != nil || call.method != "script" || !isPending(result):
 			call.finish(reply, err)
+		case len(call.deferred) == 0:
+			call.deferred <- reply
 		}
 	})
 }

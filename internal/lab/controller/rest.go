@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"crypto/rand"
 	"crypto/subtle"
 	"crypto/tls"
 	"encoding/json"
@@ -9,43 +8,81 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
+	"strings"
 	"time"
 )
 
 const maxRequestBytes = 16 << 20
 
-// ServeREST serves two routes of the gateway's REST API (openapi/owgw.yaml) on a plain TCP listener, to holders of
-// token, until stop is called. Unlike the gateway, it checks no schema and takes no command for a later time.
-func (c *Controller) ServeREST(listener net.Listener, token string) (stop func()) {
+// restAPI is the gateway's REST API (openapi/owgw.yaml), with its file server on the same port.
+type restAPI struct {
+	*Controller
+	secret  string
+	address string
+	// uploads is the commands whose file has not come yet, oldest first. The controller's lock guards it.
+	uploads []string
+}
+
+// ServeREST serves a part of the gateway's REST API on a plain TCP listener until stop is called.
+// The secret serves as a bearer token and as an API key, with the role root.
+func (c *Controller) ServeREST(listener net.Listener, secret string) (stop func()) {
+	api := &restAPI{Controller: c, secret: secret, address: listener.Addr().String()}
 	routes := http.NewServeMux()
-	route := func(pattern string, answer func(http.ResponseWriter, *http.Request, Device)) {
-		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			device := c.Device(normalSerial(r.PathValue("serialNumber")))
-			switch {
-			case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1:
-				deny(w, r, http.StatusForbidden, 8, "Invalid token.")
-			case device.Connects == 0:
-				deny(w, r, http.StatusNotFound, 404, "Resource does not exist.")
-			default:
-				answer(w, r, device)
-			}
-		})
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"POST /api/v1/device/{serial}/configure":   api.forDevice(api.postConfigure),
+		"POST /api/v1/device/{serial}/{command}":   api.forDevice(api.postCommand),
+		"GET /api/v1/device/{serial}":              api.forDevice(api.getDevice),
+		"GET /api/v1/device/{serial}/status":       api.forDevice(api.getStatus),
+		"GET /api/v1/device/{serial}/statistics":   api.forDevice(api.getStatistics),
+		"GET /api/v1/device/{serial}/capabilities": api.forDevice(api.getCapabilities),
+		"GET /api/v1/commands":                     api.getCommands,
+		"DELETE /api/v1/command/{id}":              api.deleteCommand,
+		"GET /api/v1/file/{id}":                    api.getFile,
+	} {
+		routes.HandleFunc(pattern, api.authorised(handler))
 	}
-	route("POST /api/v1/device/{serialNumber}/configure", c.restConfigure)
-	route("GET /api/v1/device/{serialNumber}/status", func(w http.ResponseWriter, _ *http.Request, d Device) {
-		respond(w, http.StatusOK, map[string]any{"serialNumber": d.Serial, "connected": d.Connected, "UUID": d.ReportedUUID, "firmware": d.Firmware})
-	})
+	routes.HandleFunc("POST /v1/upload/{id}", api.postFile)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 30 * time.Second, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)}
-	secure := tls.NewListener(listener, &tls.Config{Certificates: c.tls.Certificates, MinVersion: tls.VersionTLS12})
+	secure := tls.NewListener(limitThreads(listener), &tls.Config{Certificates: c.tls.Certificates, MinVersion: tls.VersionTLS12})
 	go func() { _ = server.Serve(secure) }()
 	return func() { _ = server.Close() }
 }
 
-func respond(w http.ResponseWriter, status int, body map[string]any) {
+// authorised reads the bearer token only if there is no API key (src/framework/RESTAPI_Handler.h).
+func (api *restAPI) authorised(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		offered, wanted := r.Header.Get("Authorization"), "Bearer "+api.secret
+		if key := r.Header.Get("X-API-KEY"); key != "" {
+			offered, wanted = key, api.secret
+		}
+		if subtle.ConstantTimeCompare([]byte(offered), []byte(wanted)) != 1 {
+			deny(w, r, http.StatusForbidden, 8, "Invalid token.")
+			return
+		}
+		handler(w, r)
+	}
+}
+
+// forDevice takes a serial, or a MAC with separators.
+func (api *restAPI) forDevice(handler func(http.ResponseWriter, *http.Request, Device)) http.HandlerFunc {
+	separators := strings.NewReplacer(":", "", "-", "")
+	return func(w http.ResponseWriter, r *http.Request) {
+		device := api.Device(normalSerial(separators.Replace(r.PathValue("serial"))))
+		if device.Connects == 0 {
+			notFound(w, r)
+			return
+		}
+		handler(w, r, device)
+	}
+}
+
+func respond(w http.ResponseWriter, status int, body any) {
+	text, _ := json.Marshal(body) // each part is checked JSON
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", fmt.Sprint(len(text)))
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
+	_, _ = w.Write(text)
+	_ = http.NewResponseController(w).Flush() // a push is committed after its sender has the answer
 }
 
 // deny answers with the gateway's error numbers and texts (src/framework/ow_constants.h).
@@ -57,54 +94,6 @@ func deny(w http.ResponseWriter, r *http.Request, status, number int, text strin
 	respond(w, status, map[string]any{"ErrorCode": code, "ErrorDetails": r.Method, "ErrorDescription": fmt.Sprintf("%d: %s", number, text)})
 }
 
-func (c *Controller) busy(serial string) bool {
-	s, err := c.session(serial)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return err == nil && len(s.calls) > 0
-}
-
-// restConfigure follows src/RESTAPI/RESTAPI_RPC.cpp: 200 says only that the command was recorded, and results is an
-// object although the OpenAPI file declares a string.
-func (c *Controller) restConfigure(w http.ResponseWriter, r *http.Request, device Device) {
-	var request struct {
-		SerialNumber, Configuration *string
-		UUID                        *uint64
-		When                        uint64
-	}
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&request)
-	switch {
-	case c.busy(device.Serial):
-		deny(w, r, http.StatusBadRequest, 1145, "Device is already executing a command. Please try later.")
-		return
-	case err != nil || request.SerialNumber == nil || request.Configuration == nil || request.UUID == nil || request.When != 0:
-		deny(w, r, http.StatusBadRequest, 1018, "Invalid or missing parameters.")
-		return
-	case *request.SerialNumber != device.Serial:
-		deny(w, r, http.StatusBadRequest, 1030, "Serial Number mismatch.")
-		return
-	}
-	document := []byte(*request.Configuration)
-	var members map[string]json.RawMessage
-	if json.Unmarshal(document, &members) != nil || members["uuid"] == nil {
-		deny(w, r, http.StatusBadRequest, 1008, "Configuration block type invalid.")
-		return
-	}
-	var id [16]byte
-	_, _ = rand.Read(id[:])
-	status, now := http.StatusOK, time.Now().Unix()
-	command := map[string]any{
-		"UUID": fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), "command": "configure", "serialNumber": device.Serial,
-		"status": "pending", "submitted": now, "executed": 0, "completed": 0, "when": 0, "errorCode": 0, "errorText": "", "results": struct{}{},
-	}
-	if !device.Connected {
-		_ = c.Store(device.Serial, uint64(now), document) // it is an object, and follows the next connect
-	} else if reply, err := c.Push(r.Context(), device.Serial, document); err == nil {
-		command["status"], command["executed"], command["completed"] = "completed", now, time.Now().Unix()
-		command["errorCode"], command["errorText"], command["results"] = reply.Status.Error, reply.Status.Text, reply.Result
-		if strict, _ := strconv.ParseBool(r.URL.Query().Get("strict")); strict && reply.Status.Error != 0 {
-			status, command["status"] = http.StatusBadRequest, "failed"
-		}
-	}
-	respond(w, status, command)
+func notFound(w http.ResponseWriter, r *http.Request) {
+	deny(w, r, http.StatusNotFound, 404, "Resource does not exist.")
 }

@@ -16,9 +16,10 @@ import (
 
 // The gateway's limits (src/AP_WS_Connection.cpp). The frame size is that of builds before July 2025.
 const (
-	maxFrame    = 256_000
-	errorBudget = 10
-	idleTimeout = 600 * time.Second
+	maxFrame     = 256_000
+	errorBudget  = 10
+	idleTimeout  = 600 * time.Second
+	writeTimeout = 120 * time.Second
 )
 
 // breach is a fault that closes the connection.
@@ -40,7 +41,7 @@ type session struct {
 
 	// The controller's lock guards these.
 	calls      map[uint64]*Call
-	configures int // those unanswered
+	resyncUUID uint64 // of the latest resync, until the next state
 }
 
 func newSession(c *Controller, socket *websocket.Conn, name string) *session {
@@ -74,7 +75,9 @@ func (s *session) run() {
 			r.session, r.Connected = nil, false
 		}
 		for _, call := range s.calls {
-			call.finish(Reply{}, ErrNotConnected)
+			if !call.lasting {
+				call.finish(Reply{}, ErrNotConnected)
+			}
 		}
 	})
 	close(s.ended)
@@ -114,7 +117,11 @@ func (s *session) keepalive(opcode int, payload []byte) error {
 		return nil
 	}
 	if s.connected {
-		s.controller.update(func() { s.controller.record(s.name).Pings++ })
+		s.controller.update(func() {
+			r := s.controller.record(s.name)
+			r.Pings++
+			r.LastContact = time.Now().Unix()
+		})
 	}
 	// Not from this goroutine: it must go on reading while a write waits for a busy device.
 	s.controller.workers.Go(func() { _ = s.socket.WriteControl(websocket.PongMessage, nil, time.Now().Add(time.Minute)) })
@@ -162,7 +169,7 @@ func readFrame(r io.Reader) (opcode int, payload []byte, err error) {
 func (s *session) write(frame []byte) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_ = s.socket.SetWriteDeadline(time.Now().Add(commandTimeout))
+	_ = s.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
 	if err := s.socket.WriteMessage(websocket.TextMessage, frame); err != nil {
 		s.close()
 		return fmt.Errorf("%s: %w: %w", s.name, ErrNotConnected, err)
