@@ -2,81 +2,21 @@ package agent
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"ucentral-agent/internal/agent/ucentral"
-	"ucentral-agent/internal/ars"
-	"ucentral-agent/internal/bgp"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/forwarding"
 	"ucentral-agent/internal/jsondoc"
-	"ucentral-agent/internal/ports"
-	"ucentral-agent/internal/ptp"
 	"ucentral-agent/internal/telemetry/state"
 )
 
 // device is the agent as the controller sees it.
 type device struct{ *Agent }
 
-// Describe returns the capabilities. Without Redis it still answers, so that the switch can be reached.
-func (d device) Describe(ctx context.Context) (string, map[string]any) {
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
-	defer cancel()
-	firmware := strings.TrimSpace("SONiC "+d.host.Version().Build) + ", ucentral-agent " + d.version
-	capabilities := map[string]any{"firmware": firmware, "model": "SONiC", "compatible": "sonic"}
-	live, err := d.redis.ReadConfig(ctx)
-	var facts *configdb.Facts
-	if err == nil {
-		facts, _, err = d.gather(ctx, live, configdb.Learned{}, nil)
-	}
-	if err != nil {
-		capabilities["third-party"] = map[string]any{"fabric": map[string]any{"version": 1, "problem": err.Error()}}
-		return firmware, capabilities
-	}
-	for key, field := range map[string]string{"model": "hwsku", "hw-sku": "hwsku", "compatible": "platform", "base-mac": "mac"} {
-		if value := live[configdb.Metadata][field]; value != "" {
-			capabilities[key] = value
-		}
-	}
-	list, number := []map[string]any{}, 0
-	for i, port := range facts.Ports.All {
-		if i == 0 || port.Index != facts.Ports.All[i-1].Index {
-			number++
-		}
-		list = append(list, map[string]any{"name": port.Name, "front-panel-number": number, "alias": port.Alias, "speed": port.Speed})
-	}
-	model, bufferModel := facts.Image.Model, "traditional"
-	if live.DynamicBuffers() {
-		bufferModel = "dynamic"
-	}
-	capabilities["port-list"] = list
-	capabilities["supported-features"] = d.supportedFeatures(facts)
-	capabilities["third-party"] = map[string]any{"fabric": map[string]any{
-		"version": 1, "buffer-model": bufferModel,
-		"features": map[string]bool{
-			"roce":      model.HasRow("PORT_QOS_MAP|Ethernet0") && live.Has("BUFFER_POOL|ingress_lossless_pool"),
-			"bgp":       model.HasRow(configdb.BGPGlobals),
-			"ars":       ars.Unavailable(facts) == "",
-			"ptp":       slices.Contains(facts.Timing.Programs, ptp.PTP4L),
-			"lags":      model.HasRow("PORTCHANNEL|any"),
-			"mclag":     ports.MCLAGUnavailable(facts) == "",
-			"multicast": ports.SnoopingUnavailable(facts) == "",
-			"evpn":      bgp.EVPNUnavailable(facts) == "",
-			"hash":      forwarding.HashUnavailable(facts) == "",
-			"trimming":  forwarding.TrimmingUnavailable(facts) == "",
-			"pinning":   forwarding.PinningUnavailable(facts) == "",
-		},
-	}}
-	return firmware, capabilities
-}
-
 // UUID stays the controller's after a local change, or the gateway would overwrite the fix.
 func (d device) UUID() uint64 { return d.now().state.ControllerUUID }
 
-func (d device) Configure(ctx context.Context, uuid uint64, document []byte) ucentral.Status {
-	outcome := d.push(ctx, request{text: string(document), who: "the controller", action: "push", controllerUUID: &uuid})
+func (d device) Configure(ctx context.Context, uuid uint64, document []byte, origin ucentral.Origin) ucentral.Status {
+	outcome := d.push(ctx, request{text: string(document), who: "the controller", action: "push", controllerUUID: &uuid, origin: origin})
 	status := ucentral.Status{Error: ucentral.Applied, Text: outcome.Text}
 	for _, problem := range outcome.Problems {
 		// A pending part with no path is a held hand edit: the switch then differs from the document.

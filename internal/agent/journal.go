@@ -83,6 +83,7 @@ func (a *Agent) undo(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("an unfinished change cannot be undone yet: %w", err)
 	}
+	a.withdrawUnjudged(a.journal.Intent.Translation.Hash)
 	a.journal = nil
 	a.tell(severityWarning, "undid an unfinished change: %d rows written, back at revision %d", c.plan.Writes(), state.Revision)
 	a.tellKept(c)

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
 	"ucentral-agent/internal/agent/remote"
 	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/ports"
 )
 
 const (
@@ -52,9 +50,11 @@ func CheckExpiry(expiry time.Time) error {
 	return nil
 }
 
-// watchLink keeps the alarms about the certificate, and tells a controller that has stayed what happened before this start.
+// watchLink keeps the capabilities and the alarms about the certificate up to date.
+// It also tells a controller that has stayed what happened before this start.
 func (a *Agent) watchLink(ctx context.Context) {
 	var baseMAC string
+	described := time.Now()
 	for reported := false; ; {
 		link := a.link.Link()
 		if baseMAC == "" {
@@ -67,6 +67,10 @@ func (a *Agent) watchLink(ctx context.Context) {
 			a.reportReboot()
 			a.reportCrash()
 			reported = true
+		}
+		if link.Connected && time.Since(described) >= describeInterval(a.link.Announced()) {
+			device{a}.followCapabilities(ctx)
+			described = time.Now()
 		}
 		if !sleep(ctx, linkLook) {
 			return
@@ -132,22 +136,4 @@ func (d device) Forget() error {
 func (d device) SaveServer(server, name string) error {
 	_, err := SaveSettings(d.host, Setting{"server", server}, Setting{"server-name", name})
 	return err
-}
-
-// supportedFeatures lists what this switch serves, in the words of the capabilities schema.
-func (d device) supportedFeatures(facts *configdb.Facts) []string {
-	model, features := facts.Image.Model, []string{"VLAN", "Jumbo-Frames", "SVI-StaticIPv4", "Interface-StaticIPv4"}
-	add := func(served bool, names ...string) {
-		if served {
-			features = append(features, names...)
-		}
-	}
-	add(model.HasRow("STATIC_ROUTE|default|0.0.0.0/0"), "Routing-IPv4-Nexthop", "Routing-IPv4-Route-Blackhole")
-	add(model.HasRow("PORTCHANNEL|any"), "Link-Aggregation-LACP")
-	add(ports.SnoopingUnavailable(facts) == "",
-		"Routing-IPv4-Multicast-IGMP-Snooping", "Routing-IPv4-Multicast-IGMP-Querier", "Routing-IPv4-Multicast-IGMP-Static")
-	add(model.HasRow("NTP_SERVER|any"), "Service-NTP", "Service-NTP-Client")
-	add(model.HasRow("SYSLOG_SERVER|any"), "Service-Syslog")
-	add(slices.Contains(d.settings.AllowCommands, "upgrade"), "System-SwUpdate")
-	return features
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/agent/store"
+	"ucentral-agent/internal/agent/ucentral/schema"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
@@ -104,6 +105,14 @@ func (a *Agent) handEditsToKeep(s scene, p *proposal) []configdb.Edit {
 	return found.shut
 }
 
+// gatewayWarnings names what this switch takes from a file, and the gateway would refuse.
+func (a *Agent) gatewayWarnings(text string) []jsondoc.Problem {
+	if a.link == nil {
+		return schema.Check([]byte(text))
+	}
+	return schema.CheckWithUUID([]byte(text))
+}
+
 func keysOf(edits []configdb.Edit) []string {
 	keys := make([]string, len(edits))
 	for i, edit := range edits {
@@ -141,8 +150,11 @@ func (a *Agent) Plan(ctx context.Context, text string) (PlanView, error) {
 		if err != nil {
 			return err
 		}
-		if failure := a.earlierFailure(p.intent.Translation.Hash); failure != nil {
+		if failure := a.earlierFailure(p.intent.Translation.Hash, false); failure != nil {
 			p.problems = append(p.problems, jsondoc.Problem{Severity: jsondoc.Warning, Reason: failure.Error()})
+		}
+		if p.course != nil {
+			p.problems = append(p.problems, a.gatewayWarnings(text)...)
 		}
 		if view.Problems, view.Refused = append([]jsondoc.Problem{}, p.problems...), p.course == nil; view.Refused {
 			return nil

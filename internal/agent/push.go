@@ -2,13 +2,12 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"ucentral-agent/internal/agent/store"
+	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
@@ -51,8 +50,9 @@ type request struct {
 	// text is "" to give back everything.
 	text        string
 	who, action string
-	// controllerUUID is set for the controller's pushes.
+	// controllerUUID and origin are set for the controller's pushes.
 	controllerUUID *uint64
+	origin         ucentral.Origin
 	confirm        time.Duration
 	retry          bool
 	// revert marks a return to an earlier state, which may have had no fabric.
@@ -73,7 +73,7 @@ func (a *Agent) push(ctx context.Context, r request) Outcome {
 		ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), start.Add(forwardDeadline))
 		defer cancel()
 		a.doing(r.action + " by " + r.who)
-		outcome := a.attempt(ctx, r, undoing)
+		outcome := a.attempt(ctx, r, start, undoing)
 		outcome.Who, outcome.Time, outcome.Revision = r.who, start, a.now().state.Revision
 		outcome.Problems = append([]jsondoc.Problem{}, outcome.Problems...)
 		a.report(r, outcome)
@@ -111,7 +111,7 @@ func refusal(cause error) Outcome {
 	return Outcome{Result: Refused, Text: "refused: " + cause.Error(), Problems: []jsondoc.Problem{{Severity: jsondoc.Invalid, Reason: cause.Error()}}}
 }
 
-func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) Outcome {
+func (a *Agent) attempt(ctx context.Context, r request, start time.Time, undoing chan<- Outcome) Outcome {
 	if damage := a.now().damage; damage != nil {
 		return refusal(damage)
 	}
@@ -136,8 +136,15 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 		return Outcome{Result: Refused, Text: "refused: " + summarise(p.problems, jsondoc.Invalid, jsondoc.Unsupported), Problems: p.problems}
 	}
 	hash := p.intent.Translation.Hash
-	if failure := a.earlierFailure(hash); failure != nil && !r.retry {
+	if r.origin == ucentral.Requested && hash == current.ControllerHash {
+		return a.renumber(current, *r.controllerUUID)
+	}
+	failure := a.earlierFailure(hash, r.origin != ucentral.Pushed)
+	if failure != nil && !r.retry {
 		return refusal(failure)
+	}
+	if r.controllerUUID == nil {
+		p.problems = append(p.problems, a.gatewayWarnings(r.text)...)
 	}
 
 	next := journal.State
@@ -153,7 +160,13 @@ func (a *Agent) attempt(ctx context.Context, r request, undoing chan<- Outcome) 
 	if err != nil {
 		return refusal(err)
 	}
-	if err = a.sail(ctx, p.course, true); err == nil {
+	if len(sessions) > 0 && r.controllerUUID != nil {
+		err = a.noteProbation(hash, start)
+	}
+	if err == nil {
+		err = a.sail(ctx, p.course, true)
+	}
+	if err == nil {
 		err = a.judge(ctx, p.course, sessions)
 	}
 	if err == nil {
@@ -191,6 +204,18 @@ func nextState(current *store.State, r request, p *proposal, changed bool) *stor
 		next.Unconfirmed = &store.Unconfirmed{Deadline: deadline, Previous: current.Intent}
 	}
 	return &next
+}
+
+// renumber takes the gateway's new uuid for a document that it has pushed before. A local change since then stays.
+func (a *Agent) renumber(current *store.State, uuid uint64) Outcome {
+	next := *current
+	next.ControllerUUID = uuid
+	err := a.store.SaveState(&next)
+	if err != nil {
+		return refusal(err)
+	}
+	a.update(func(k *known) { k.state = &next })
+	return Outcome{Result: Unchanged, Text: "unchanged: the switch has taken this document before", Impact: configdb.Hitless}
 }
 
 // adopt takes a document that changes no row. The disk is spared too, unless its uuid or its timer is news.
@@ -231,11 +256,7 @@ func (a *Agent) applied(ctx context.Context, next *store.State, p *proposal) Out
 	a.alarms.set(alarmRolledBack, nil)
 	a.watching.repairs = nil
 	a.caughtUp(c.scene)
-	if hash := next.Intent.Translation.Hash; a.earlierFailure(hash) != nil {
-		outcome.warn(a.saveNotes(func(n *store.Notes) {
-			n.RolledBack = slices.DeleteFunc(slices.Clone(n.RolledBack), func(r store.RolledBack) bool { return r.Hash == hash })
-		}))
-	}
+	outcome.warn(a.forgetRolledBack(next.Intent.Translation.Hash))
 	return outcome.noteOmissions()
 }
 
@@ -264,39 +285,4 @@ func summarise(problems []jsondoc.Problem, severities ...jsondoc.Severity) strin
 		}
 	}
 	return ""
-}
-
-// maxRolledBack bounds the list of documents that are refused by their hash.
-const maxRolledBack = 32
-
-// rollBack undoes a failed push. If the switch itself judged it, the document is refused from
-// then on: the gateway would otherwise break the switch with it again every two minutes.
-func (a *Agent) rollBack(ctx context.Context, hash string, cause error, undoing chan<- Outcome) Outcome {
-	outcome := refusal(cause)
-	outcome.Result, outcome.Text = RolledBack, "being rolled back: "+cause.Error()
-	undoing <- outcome
-	a.alarms.set(alarmRolledBack, fmt.Errorf("a push was rolled back: %w", cause))
-	if _, judged := errors.AsType[*verdictError](cause); judged && hash != "" {
-		outcome.warn(a.saveNotes(func(n *store.Notes) {
-			list := append(slices.Clone(n.RolledBack), store.RolledBack{Hash: hash, Time: time.Now(), Cause: cause.Error()})
-			n.RolledBack = list[max(len(list)-maxRolledBack, 0):]
-		}))
-	}
-	if err := a.undo(context.WithoutCancel(ctx)); err != nil {
-		outcome.warn(err)
-		a.poke()
-		return outcome
-	}
-	outcome.Text = strings.TrimPrefix(outcome.Text, "being ")
-	return outcome
-}
-
-func (a *Agent) earlierFailure(hash string) error {
-	for _, failed := range slices.Backward(a.now().notes.RolledBack) {
-		if failed.Hash == hash {
-			return fmt.Errorf("this document was rolled back at %s, because %s; change it, or run `ucentral-agent retry` and send it again",
-				failed.Time.UTC().Format(time.RFC3339), failed.Cause)
-		}
-	}
-	return nil
 }

@@ -17,7 +17,10 @@ import (
 const tokenVariable = "UCENTRAL_TOKEN"
 
 // gatewayFlags say how to reach the gateway.
-type gatewayFlags struct{ address, tokenFile, caFile string }
+type gatewayFlags struct {
+	address, tokenFile, caFile string
+	apiKey                     bool
+}
 
 func (f gatewayFlags) open() (*rollout.Gateway, error) {
 	token := os.Getenv(tokenVariable)
@@ -43,6 +46,9 @@ func (f gatewayFlags) open() (*rollout.Gateway, error) {
 	gateway, err := rollout.NewGateway(f.address, strings.TrimSpace(token), roots)
 	if err != nil {
 		return nil, usageError{err}
+	}
+	if f.apiKey {
+		gateway.UseAPIKey()
 	}
 	return gateway, nil
 }
@@ -99,6 +105,7 @@ func (a *app) pushCommand() *cobra.Command {
 	flags.StringVar(&inventory, "inventory", "", "`CSV` of the switches to send to")
 	flags.StringVar(&reach.address, "gateway", "", "the REST API's `URL`, as https://HOST[:16002]")
 	flags.StringVar(&reach.tokenFile, "token-file", "", "`FILE` with the bearer token (default: the variable "+tokenVariable+")")
+	flags.BoolVar(&reach.apiKey, "api-key", false, "the token is an API key, not a bearer token")
 	flags.StringVar(&reach.caFile, "ca", "", "PEM `FILE` of the authorities to trust (default: the system's)")
 	flags.StringVar(&canary, "canary", "", "the `SWITCH` that goes first (default: the first leaf)")
 	flags.IntVar(&size, "wave", 16, "switches to send to at once")

@@ -55,7 +55,7 @@ func TestUpgradeRebootAndFactory(t *testing.T) {
 	s.standIn("config-setup", "echo {} >"+s.path(sonic.SavedConfigPath))
 	s.online()
 	s.answers("upgrade", params{"uri": "--skip-secure-check"}, 2, "http or https")
-	s.answers("upgrade", recorded(t, "upgrade"), 0, "installing")
+	s.answers("upgrade", recorded(t, "upgrade"), 0, "signature is NOT checked")
 	s.notified("log", "upgrade failed")
 	if strings.Contains(s.text("ran"), "reboot") {
 		t.Error("a failed installation led to a reboot")
@@ -100,6 +100,7 @@ func (s *site) fileServer() (uri string, files chan []byte) {
 }
 
 func TestScriptsAndUploads(t *testing.T) {
+	t.Parallel() // each upload waits for the gateway to store its command
 	s := newSite(t)
 	uri, files := s.fileServer()
 	s.file("bin/sh", "#!/bin/sh\nexec /bin/sh \"$@\"\n")
@@ -135,7 +136,7 @@ func TestScriptsAndUploads(t *testing.T) {
 		return fmt.Sprint(len(files), " file")
 	})
 	_, _, err := must(pcapgo.NewReader(bytes.NewReader(<-files)))(t).ReadPacketData()
-	if reply := must(trace.Wait(t.Context()))(t); err != nil || reply.Status.Text != "uploaded 3 packets" {
+	if reply := must(trace.Wait(t.Context()))(t); err != nil || reply.Status.Text != "captured 3 packets; the file follows" {
 		t.Errorf("the trace got %+v, and its first packet %v", reply.Status, err)
 	}
 }

@@ -46,13 +46,12 @@ func (s Switch) trace(ctx context.Context, call *ucentral.Call) error {
 	}
 	var file bytes.Buffer
 	packets, err := source.Record(ctx, &file, limits)
-	if source.Close(); err == nil {
-		err = call.Link.Upload(ctx, params.URI, "trace.pcap", file.Bytes())
+	source.Close()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		call.Reply(ucentral.Applied, fmt.Sprintf("uploaded %d packets", packets))
-	}
-	return err
+	call.Reply(ucentral.Applied, fmt.Sprintf("captured %d packets; the file follows", packets))
+	return call.Upload(ctx, params.URI, "trace.pcap", file.Bytes())
 }
 
 type scriptParams struct {
@@ -87,7 +86,7 @@ func (s Switch) diagnostic(ctx context.Context, call *ucentral.Call, uri string)
 	if err != nil {
 		return fmt.Errorf("debug bundle: %w", err)
 	}
-	return call.Link.Upload(ctx, uri, "ucentral-bundle.tar.gz", bundle)
+	return call.Upload(ctx, uri, "ucentral-bundle.tar.gz", bundle)
 }
 
 func (s Switch) shell(ctx context.Context, call *ucentral.Call, params scriptParams) error {
@@ -118,7 +117,7 @@ func (s Switch) shell(ctx context.Context, call *ucentral.Call, params scriptPar
 	}
 	result := string(output.kept)
 	if params.URI != "" {
-		if err := call.Link.Upload(ctx, params.URI, "output.txt", output.kept); err != nil {
+		if err := call.Upload(ctx, params.URI, "output.txt", output.kept); err != nil {
 			return fmt.Errorf("%s, but %w", verdict, err)
 		}
 		result = "done"

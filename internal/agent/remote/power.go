@@ -57,7 +57,7 @@ func (s Switch) runLogged(ctx context.Context, job sonic.Job) error {
 }
 
 func (s Switch) upgrade(ctx context.Context, call *ucentral.Call) error {
-	var params struct{ URI string }
+	var params struct{ URI, Signature string }
 	if err := errors.Join(s.permit("upgrade"), call.Params(&params), s.need("sonic-installer", "reboot")); err != nil {
 		return err
 	}
@@ -66,7 +66,11 @@ func (s Switch) upgrade(ctx context.Context, call *ucentral.Call) error {
 	if err != nil || (image.Scheme != "http" && image.Scheme != "https") || image.Hostname() == "" {
 		return errors.New("uri must be an http or https address")
 	}
-	call.Reply(ucentral.Applied, "installing the image; the switch reboots if that succeeds")
+	answer := "installing the image; the switch reboots if that succeeds"
+	if params.Signature != "" {
+		answer += "; the signature is NOT checked, and only sonic-installer's own checks apply"
+	}
+	call.Reply(ucentral.Applied, answer)
 	progress := func(operation string, percentage int) {
 		call.Link.Event("firmware_upgrade_status", map[string]any{"operation": operation, "percentage": percentage})
 	}

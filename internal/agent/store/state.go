@@ -74,6 +74,8 @@ type RolledBack struct {
 	Hash  string    `json:"hash"`
 	Time  time.Time `json:"time"`
 	Cause string    `json:"cause"`
+	// Unjudged is set while the document is on probation, and stays if the agent does not live to see the end.
+	Unjudged bool `json:"unjudged,omitempty"`
 }
 
 // BGPUnit is what is known of the bgp container, which reads its mode only when it starts.

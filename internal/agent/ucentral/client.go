@@ -34,6 +34,7 @@ type Config struct {
 	MaxBackoff   time.Duration // longest wait before any retry; default 60 s
 	StableAfter  time.Duration // a connection that lasts this long resets the back-off; default 60 s
 	WatchEvery   time.Duration // how often the files are looked at for a change; default 5 s
+	SettleAfter  time.Duration // time allowed for the controller to act on a reply; default 10 s
 }
 
 func (c Config) withDefaults() Config {
@@ -44,6 +45,7 @@ func (c Config) withDefaults() Config {
 	c.MaxBackoff = cmp.Or(c.MaxBackoff, time.Minute)
 	c.StableAfter = cmp.Or(c.StableAfter, time.Minute)
 	c.WatchEvery = cmp.Or(c.WatchEvery, 5*time.Second)
+	c.SettleAfter = cmp.Or(c.SettleAfter, 10*time.Second)
 	if c.Dial == nil {
 		c.Dial = new(net.Dialer).DialContext
 	}
@@ -78,7 +80,7 @@ type Device interface {
 	UUID() uint64
 	// Configure gets one document at a time, in order of arrival, within the size and nesting limits but not yet
 	// known to be valid JSON. Its context is Run's: it does not end when the link drops.
-	Configure(ctx context.Context, uuid uint64, document []byte) Status
+	Configure(ctx context.Context, uuid uint64, document []byte, origin Origin) Status
 	// State returns a value that encodes as a JSON object.
 	State(ctx context.Context) (any, error)
 	// Health returns a score from 0 to 100 and its reasons.
@@ -106,22 +108,24 @@ type Client struct {
 	log     *slog.Logger
 	outbox  *outbox
 	backlog *backlog
+	resyncs resyncs
 	tap     tap
 
-	jobs       chan job
-	handling   atomic.Int32 // commands with a Handler that wait or run
-	unanswered atomic.Int32 // documents that wait or are being applied
+	jobs     chan job
+	handling atomic.Int32 // commands with a Handler that wait or run
 
 	mu         sync.Mutex
 	link       Link
 	serverName string
 	current    *session
+	announced  map[string]any
 }
 
 // NewClient makes a client, which does nothing until Run.
 func NewClient(config Config, device Device) *Client {
+	config = config.withDefaults()
 	return &Client{
-		config: config.withDefaults(), device: device,
+		config: config, device: device, resyncs: resyncs{settleAfter: config.SettleAfter},
 		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		outbox: newOutbox(), backlog: newBacklog(), jobs: make(chan job, maxJobs),
 		link: Link{Server: config.Server, Since: time.Now()}, serverName: config.ServerName,
@@ -137,19 +141,24 @@ func (c *Client) Run(ctx context.Context) error {
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	workers.Go(func() { c.configureInTurn(ctx) })
+	// The link outlasts ctx until the running document is answered, or its sender would wait for 120 s in vain.
+	linkCtx, endLink := context.WithCancel(context.WithoutCancel(ctx))
+	workers.Go(func() {
+		defer endLink()
+		c.configureInTurn(ctx)
+	})
 	for range maxJobs {
 		workers.Go(func() { c.work(ctx) })
 	}
 
 	retry := backoff{first: c.config.MinBackoff, limit: c.config.MaxBackoff}
 	for {
-		lasted, why := c.connect(ctx)
+		lasted, why := c.connect(linkCtx)
 		if ctx.Err() != nil {
 			c.down(&problem{})
 			return nil
 		}
-		if c.down(why); why.code == "" { // the server or the certificates have changed
+		if c.down(why); why.code == "" { // the server, the certificates or the capabilities have changed
 			continue
 		}
 		// The gateway refuses a device only after the upgrade, so a successful dial proves nothing.
@@ -189,10 +198,27 @@ func (c *Client) Redirect(server, serverName string) {
 	c.link.Server, c.serverName = server, serverName
 }
 
+// Announced returns the capabilities that the device gave for the latest connection. They must not be changed.
+func (c *Client) Announced() map[string]any {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.announced
+}
+
+// Reannounce connects anew once no command is left to answer: the gateway takes capabilities only from connect.
+func (c *Client) Reannounce() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current != nil {
+		c.current.outdated.Store(true)
+	}
+}
+
 func (c *Client) up(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.current = s
+	c.announced = s.described
 	c.link.Connected, c.link.Since, c.link.Problem, c.link.ProblemCode = true, time.Now(), "", ""
 	c.log.Info("connected to the controller", "server", c.link.Server, "serial", s.serial)
 }

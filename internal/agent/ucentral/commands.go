@@ -84,6 +84,10 @@ func (s *session) refuse(cmd *command, why string) {
 }
 
 func (s *session) reply(cmd *command, status Status, extra members) {
+	s.send(s.replyFrame(cmd, status, extra))
+}
+
+func (s *session) replyFrame(cmd *command, status Status, extra members) []byte {
 	verdict := statusMembers(status)
 	result := members{"serial": s.serial, "uuid": s.client.uuid(), "status": verdict}
 	maps.Copy(result, extra)
@@ -96,5 +100,5 @@ func (s *session) reply(cmd *command, status Status, extra members) {
 		verdict["result"] = verdict["text"] // without it, the gateway awaits a second reply to a deferred script
 	}
 	frame, _ := json.Marshal(members{"jsonrpc": "2.0", "id": cmd.id, "result": result}) // each part is checked JSON
-	s.send(frame)
+	return frame
 }

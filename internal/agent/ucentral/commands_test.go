@@ -133,7 +133,7 @@ func TestLongVerdictIsShortened(t *testing.T) {
 func TestRefusedResyncDoesNotLoop(t *testing.T) {
 	r := newRig(t)
 	r.device.onConfigure = func(context.Context, []byte) Status { return Status{Error: Refused} }
-	check(r.Store(serial, 100, []byte(`{}`)))
+	check(r.Store(serial, 100, []byte(`{"unit":{"name":"refused"}}`)))
 	r.connect()
 	for range 20 {
 		must(r.Push(r.ctx, serial, []byte(`{}`)))

@@ -3,7 +3,9 @@ package ucentral
 import (
 	"bytes"
 	"context"
+	"time"
 
+	"github.com/gorilla/websocket"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -22,7 +24,10 @@ type backlog struct {
 
 type push struct {
 	*command
-	from *session
+	from      *session
+	arrived   time.Time
+	origin    Origin
+	treatment treatment
 }
 
 func newBacklog() *backlog {
@@ -42,11 +47,12 @@ func (s *session) queueConfigure(ctx context.Context, cmd *command) {
 	if backlog.bytes.Acquire(ctx, size) != nil {
 		return
 	}
-	s.client.unanswered.Add(1)
+	next := push{command: cmd, from: s, arrived: time.Now()}
+	next.origin, next.treatment = s.client.resyncs.arrive(s.resyncs, cmd, s.client.uuid)
 	select {
-	case backlog.pushes <- push{cmd, s}:
+	case backlog.pushes <- next:
 	case <-ctx.Done():
-		s.client.unanswered.Add(-1)
+		s.client.resyncs.answer(next, Status{}) // the link has ended, and the gateway sends it again
 		backlog.bytes.Release(size)
 	}
 }
@@ -63,15 +69,31 @@ func (c *Client) configureInTurn(ctx context.Context) {
 }
 
 func (c *Client) configure(ctx context.Context, p push) {
-	status := c.device.Configure(ctx, *p.uuid, p.document)
+	var status Status
+	if p.treatment == apply {
+		status = c.device.Configure(ctx, *p.uuid, p.document, p.origin)
+	} else {
+		status = c.resyncs.verdict(p)
+		c.log.Info("answered a resync without applying it", "uuid", *p.uuid, "error", status.Error)
+	}
 	c.backlog.bytes.Release(int64(len(p.document)))
 	if status.Error != Applied && status.Error != AppliedInPart {
 		status.Error = Refused
 	}
 	// No state follows: after a refusal it would draw the same document again, without end.
-	p.from.reply(p.command, status, nil)
-	c.unanswered.Add(-1)
+	p.from.answerConfigure(p, status)
 	c.IntervalsChanged()
+}
+
+func (s *session) answerConfigure(p push, status Status) {
+	frame := s.replyFrame(p.command, status, nil)
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.client.resyncs.answer(p, status)
+	s.write(websocket.TextMessage, frame)
+	if p.origin == Pushed && status.Error == Refused {
+		s.write(websocket.PingMessage, nil) // its pong shows that the refusal arrived
+	}
 }
 
 // IntervalsChanged has the device's intervals read anew. After a Configure that happens by itself.

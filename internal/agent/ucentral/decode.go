@@ -41,10 +41,11 @@ type command struct {
 
 	output *string // of a script, for its reply
 
-	frameSize  int // of the buffer that document points into
-	compressed []byte
-	badParam   string // the name of a param that could not be read
-	tooDeep    bool
+	frameSize     int // of the buffer that document points into
+	compressed    []byte
+	wasCompressed bool
+	badParam      string // the name of a param that could not be read
+	tooDeep       bool
 }
 
 // decodeCommand takes a frame apart in one pass, without recursing into the document, copying it or validating it.
@@ -149,5 +150,6 @@ func (cmd *command) inflate() error {
 		return cmd.malformed()
 	}
 	cmd.compressed = nil
+	cmd.wasCompressed = true
 	return nil
 }

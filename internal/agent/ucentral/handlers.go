@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 )
 
 // Limits on the commands that a Handler serves.
@@ -27,6 +28,8 @@ type Call struct {
 	frame   []byte
 	from    *session
 	replied bool
+	// acknowledged is when the first reply was sent.
+	acknowledged time.Time
 }
 
 // Params decodes the command's params into a struct.
@@ -40,7 +43,14 @@ func (c *Call) Params(into any) error {
 // Reply answers the command. Code 0 is success.
 func (c *Call) Reply(code int, text string) {
 	c.replied = true
-	c.from.reply(c.cmd, Status{Error: code, Text: text}, nil)
+	c.send(Status{Error: code, Text: text})
+}
+
+func (c *Call) send(status Status) {
+	c.from.reply(c.cmd, status, nil)
+	if c.acknowledged.IsZero() {
+		c.acknowledged = time.Now()
+	}
 }
 
 // ReplyOutput answers a script.
@@ -50,7 +60,7 @@ func (c *Call) ReplyOutput(code int, text, output string) {
 }
 
 // Defer sends the first of the two replies to a script whose output is uploaded.
-func (c *Call) Defer() { c.from.reply(c.cmd, Status{Text: "pending"}, nil) }
+func (c *Call) Defer() { c.send(Status{Text: "pending"}) }
 
 type job struct {
 	*Call

@@ -132,7 +132,7 @@ func (s *session) readState(ctx context.Context, method string) json.RawMessage 
 func (s *session) report(method, requestUUID string, params members) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	params["serial"], params["uuid"] = s.serial, s.client.uuid()
+	params["serial"], params["uuid"] = s.serial, s.reportedUUID()
 	if requestUUID != "" {
 		params["request_uuid"] = requestUUID
 	}

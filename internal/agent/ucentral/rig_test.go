@@ -55,7 +55,7 @@ func (d *fakeDevice) Describe(context.Context) (string, map[string]any) {
 
 func (d *fakeDevice) UUID() uint64 { return d.uuid.Load() }
 
-func (d *fakeDevice) Configure(ctx context.Context, uuid uint64, document []byte) Status {
+func (d *fakeDevice) Configure(ctx context.Context, uuid uint64, document []byte, _ Origin) Status {
 	d.configures.Add(1)
 	status := Status{Text: "applied"}
 	if d.onConfigure != nil {

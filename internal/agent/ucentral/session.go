@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -22,6 +23,10 @@ type session struct {
 
 	heard     chan struct{} // closed at the controller's first frame, the only sign that it accepted connect
 	inMessage bool          // only the reading goroutine uses it
+
+	resyncs   *linkResyncs
+	described map[string]any // the capabilities, as the device gave them
+	outdated  atomic.Bool    // they have changed since
 
 	state, health, telemetry *schedule
 	pacing                   sync.Mutex // so that intervals read earlier never replace later ones
@@ -46,7 +51,7 @@ func (c *Client) connect(ctx context.Context) (lasted time.Duration, why *proble
 		return 0, why
 	}
 	s := &session{
-		client: c, socket: socket, serial: id.serial, end: end, heard: make(chan struct{}),
+		client: c, socket: socket, serial: id.serial, end: end, heard: make(chan struct{}), resyncs: c.resyncs.connected(),
 		state: newSchedule(), health: newSchedule(), telemetry: newSchedule(),
 	}
 	s.announce(ctx)
@@ -62,6 +67,7 @@ func (c *Client) connect(ctx context.Context) (lasted time.Duration, why *proble
 	workers.Go(func() { s.keepAlive(ctx) })
 	workers.Go(func() { s.followRotation(ctx, id) })
 	workers.Go(func() { s.drainOutbox(ctx) })
+	workers.Go(func() { s.drawResyncs(ctx) })
 	workers.Go(func() { s.state.run(ctx, s.sendState) })
 	workers.Go(func() { s.health.run(ctx, s.sendHealth) })
 	workers.Go(func() { s.telemetry.run(ctx, s.sendTelemetry) })
@@ -72,12 +78,13 @@ func (c *Client) connect(ctx context.Context) (lasted time.Duration, why *proble
 
 func (s *session) announce(ctx context.Context) {
 	firmware, described := s.client.device.Describe(ctx)
+	s.described = described
 	capabilities := map[string]any{}
 	maps.Copy(capabilities, described)
 	// The published schema spells it "Switch"; the gateway lower-cases it.
 	maps.Copy(capabilities, map[string]any{"platform": "Switch", "compress_cmd": true, "serial": s.serial})
 	frame, err := notificationFrame("connect", members{
-		"serial": s.serial, "uuid": s.client.uuid(), "firmware": firmware, "capabilities": capabilities,
+		"serial": s.serial, "uuid": s.reportedUUID(), "firmware": firmware, "capabilities": capabilities,
 	})
 	if err != nil {
 		s.end(problemf(BadMessage, "cannot announce this switch: %v", err))
@@ -86,8 +93,8 @@ func (s *session) announce(ctx context.Context) {
 	s.send(frame)
 }
 
-// followRotation ends the session when another server or other certificates are to be used. Files that do not
-// load may be half replaced, so they leave the link as it is.
+// followRotation ends the session when another server, other certificates or other capabilities are to be used.
+// Files that do not load may be half replaced, so they leave the link as it is.
 func (s *session) followRotation(ctx context.Context, current identity) {
 	c, ticker := s.client, time.NewTicker(s.client.config.WatchEvery)
 	defer ticker.Stop()
@@ -98,8 +105,9 @@ func (s *session) followRotation(ctx context.Context, current identity) {
 			return
 		}
 		next, why := c.Config().identify()
-		if why == nil && next.digest != current.digest && c.handling.Load() == 0 && c.unanswered.Load() == 0 {
-			c.log.Info("the server or the certificates have changed; connecting anew")
+		changed := next.digest != current.digest || s.outdated.Load()
+		if why == nil && changed && c.handling.Load() == 0 && c.resyncs.idle() {
+			c.log.Info("the server, the certificates or the capabilities have changed; connecting anew")
 			s.end(&problem{})
 		}
 	}
@@ -178,7 +186,10 @@ func (s *session) receive(ctx context.Context, message io.Reader) error {
 
 func (s *session) allow(wait time.Duration) { _ = s.socket.SetReadDeadline(time.Now().Add(wait)) }
 
+func (s *session) reportedUUID() uint64 { return s.client.resyncs.report(s.resyncs, s.client.uuid) }
+
 func (s *session) hear() {
+	s.client.resyncs.heard(s.resyncs)
 	if !s.wasHeard() {
 		close(s.heard)
 	}

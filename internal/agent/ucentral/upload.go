@@ -21,6 +21,9 @@ const (
 	// MaxUpload is the largest file. The gateway discards a larger one, and still answers with success.
 	MaxUpload     = 10_000_000 - 1
 	uploadTimeout = 45 * time.Second
+	// The gateway stores a command some time after its first reply, and gives no sign of it. A file that comes
+	// earlier is accepted, and can never be fetched (AttachFileDataToCommand in src/storage/storage_command.cpp).
+	uploadDelay = 2 * time.Second
 )
 
 // CheckUploadURI says why a file could not be sent to uri. Its error does not quote it: it is a one-time key.
@@ -31,8 +34,17 @@ func CheckUploadURI(uri string) error {
 	return nil
 }
 
-// Upload posts a file to the address that a command gave.
-func (c *Client) Upload(ctx context.Context, uri, name string, content []byte) error {
+// Upload posts a file to the address that the command gave. It must follow Reply or Defer.
+func (c *Call) Upload(ctx context.Context, uri, name string, content []byte) error {
+	select {
+	case <-time.After(time.Until(c.acknowledged.Add(uploadDelay))):
+		return c.Link.upload(ctx, uri, name, content)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) upload(ctx context.Context, uri, name string, content []byte) error {
 	if len(content) > MaxUpload {
 		return fmt.Errorf("%s has %d bytes, and the controller takes at most %d", name, len(content), MaxUpload)
 	}

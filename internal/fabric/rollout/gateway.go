@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -21,15 +22,19 @@ const (
 	restPort = "16002"
 	// The gateway waits 120 s for a device before it answers.
 	patience = 150 * time.Second
+	// The gateway has 128 threads, and each open connection holds one. The rest are left to its other users.
+	maxConnections = 96
 	// An answer repeats the document.
 	maxAnswerBytes = 16 << 20
 )
 
 // Gateway is a client of the OpenWiFi gateway's REST API (openapi/owgw.yaml in wlan-cloud-ucentralgw).
 type Gateway struct {
-	base   string
-	token  string
-	client *http.Client
+	base         string
+	token        string
+	apiKey       bool
+	client       *http.Client
+	busyPatience time.Duration
 }
 
 // NewGateway takes an address as https://HOST[:PORT][/api/v1]. Without roots, the system's are trusted.
@@ -47,12 +52,13 @@ func NewGateway(address, token string, roots *x509.CertPool) (*Gateway, error) {
 	}
 	u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), restPort))
 	return &Gateway{
-		base: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v1") + "/api/v1", token: token,
+		base: strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v1") + "/api/v1", token: token, busyPatience: busyPatience,
 		client: &http.Client{
 			Timeout: patience,
 			Transport: &http.Transport{
 				Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-				DialContext: (&net.Dialer{Timeout: 15 * time.Second}).DialContext, MaxIdleConnsPerHost: MaxWave,
+				DialContext:     (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+				MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: maxConnections,
 			},
 			// The token goes to the named gateway alone.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -60,23 +66,47 @@ func NewGateway(address, token string, roots *x509.CertPool) (*Gateway, error) {
 	}, nil
 }
 
+// UseAPIKey has the token sent as an API key of the security service, not as a bearer token.
+func (g *Gateway) UseAPIKey() { g.apiKey = true }
+
+// The gateway's error numbers (src/framework/ow_constants.h).
+const (
+	accessDenied        = 7
+	invalidToken        = 8
+	expiredToken        = 9
+	securityUnreachable = 13
+	deviceBusy          = 1145
+)
+
 // denial is an answer other than HTTP 200.
 type denial struct {
 	status      int
+	number      int // the gateway's own, or 0
 	description string
 }
 
 func (d denial) Error() string {
-	hint := map[int]string{http.StatusForbidden: "; check the token", http.StatusNotFound: "; it knows no switch with this MAC"}[d.status]
+	hint := map[int]string{
+		accessDenied:        "; use an account whose role may configure devices",
+		invalidToken:        "; check the token",
+		expiredToken:        "; log in again for a new token",
+		securityUnreachable: "; the token was not checked, so look at the gateway's security service and Kafka",
+		http.StatusNotFound: "; it knows no switch with this MAC",
+	}[d.number]
 	return strings.TrimSpace(fmt.Sprintf("the gateway answered HTTP %d %.500s", d.status, d.description)) + hint
 }
 
+// call decodes the gateway's answer into answer, unless that is nil.
 func (g *Gateway) call(ctx context.Context, method, path string, body []byte, answer any) error {
 	request, err := http.NewRequestWithContext(ctx, method, g.base+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+g.token)
+	if g.apiKey {
+		request.Header.Set("X-API-KEY", g.token)
+	} else {
+		request.Header.Set("Authorization", "Bearer "+g.token)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := g.client.Do(request)
 	if err != nil {
@@ -90,59 +120,16 @@ func (g *Gateway) call(ctx context.Context, method, path string, body []byte, an
 	if response.StatusCode != http.StatusOK {
 		var failure struct{ ErrorDescription string }
 		_ = json.Unmarshal(text, &failure) // a proxy's answer has none
-		return denial{response.StatusCode, strings.ReplaceAll(failure.ErrorDescription, g.token, "(token)")}
+		// ErrorCode is mostly the HTTP status, and the gateway's own number starts the description.
+		digits, _, _ := strings.Cut(failure.ErrorDescription, ":")
+		number, _ := strconv.Atoi(digits)
+		return denial{response.StatusCode, number, strings.ReplaceAll(failure.ErrorDescription, g.token, "(token)")}
+	}
+	if answer == nil {
+		return nil
 	}
 	if err := json.Unmarshal(text, answer); err != nil {
 		return fmt.Errorf("the gateway's answer: %w", err)
 	}
 	return nil
-}
-
-// deviceResult is the switch's own answer, inside the gateway's.
-type deviceResult struct {
-	Status struct {
-		Error    *int
-		Text     string
-		Rejected []struct{ Reason string }
-	}
-}
-
-// UnmarshalJSON takes both the string that the OpenAPI file declares and the object that the gateway sends.
-func (r *deviceResult) UnmarshalJSON(text []byte) error {
-	var embedded string
-	if json.Unmarshal(text, &embedded) == nil {
-		text = []byte(cmp.Or(embedded, "{}"))
-	}
-	type plain deviceResult
-	return json.Unmarshal(text, (*plain)(r))
-}
-
-// configure sends a document, and judges by the switch's answer: the gateway says 200 to a refusal and to silence too.
-func (g *Gateway) configure(ctx context.Context, serial string, document []byte) (outcome Outcome, text string, rejected []string) {
-	// For an absent switch the gateway would queue the document, and deliver it hours later with nobody watching.
-	var status struct{ Connected bool }
-	if err := g.call(ctx, http.MethodGet, "/device/"+serial+"/status", nil, &status); err != nil {
-		return Failed, err.Error(), nil
-	} else if !status.Connected {
-		return Failed, "not connected to the gateway; nothing was sent", nil
-	}
-	body, _ := json.Marshal(map[string]any{"serialNumber": serial, "UUID": time.Now().Unix(), "configuration": string(document), "when": 0})
-	var command struct {
-		Status  string
-		Results deviceResult
-	}
-	err := g.call(ctx, http.MethodPost, "/device/"+serial+"/configure", body, &command)
-	if denied, is := errors.AsType[denial](err); is && denied.status < http.StatusInternalServerError {
-		return Failed, err.Error(), nil
-	} else if err != nil {
-		return Unanswered, err.Error() + "; the document may still be applied", nil
-	}
-	answer := command.Results.Status
-	if command.Status != "completed" || answer.Error == nil {
-		return Unanswered, fmt.Sprintf("the gateway calls the command %.40q and has no answer from the switch; the document may still be applied", command.Status), nil
-	}
-	for _, rejection := range answer.Rejected {
-		rejected = append(rejected, rejection.Reason)
-	}
-	return cmp.Or(map[int]Outcome{0: Applied, 1: Partial}[*answer.Error], Refused), answer.Text, rejected
 }

@@ -2,23 +2,17 @@
 package rollout
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
-	"ucentral-agent/internal/agent/document"
 	"ucentral-agent/internal/fabric"
-	"ucentral-agent/internal/jsondoc"
 )
 
-// MaxWave is the most switches that are sent to at once.
+// MaxWave is the most switches in a wave.
 const MaxWave = 256
 
 // Outcome is what became of one switch's document.
@@ -78,33 +72,9 @@ func Waves(switches []*fabric.Device, canary string, size int) ([][]*fabric.Devi
 	return waves, nil
 }
 
-// load returns a switch's document without its spacing.
-func load(dir string, s *fabric.Device) ([]byte, error) {
-	path := fabric.DocumentPath(dir, s)
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, jsondoc.MaxBytes+1))
-	if len(text) > jsondoc.MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, jsondoc.MaxBytes)
-	}
-	if err == nil {
-		text, err = document.Decode(text)
-	}
-	var compact bytes.Buffer
-	if err == nil {
-		err = json.Compact(&compact, text)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return compact.Bytes(), nil
-}
-
 // Run sends the documents in dir wave by wave, and starts no wave after one in which a switch did not take its own.
-// It sends nothing unless all can be read. Each answer goes to progress as it comes, one at a time.
+// It sends nothing unless all can be read and are within the gateway's limits.
+// Each answer goes to progress as it comes, one at a time.
 func Run(ctx context.Context, gateway *Gateway, dir string, waves [][]*fabric.Device, progress func(Result)) ([]Result, error) {
 	defer gateway.client.CloseIdleConnections()
 	var unreadable []error
@@ -119,6 +89,8 @@ func Run(ctx context.Context, gateway *Gateway, dir string, waves [][]*fabric.De
 	var all []Result
 	var reporting sync.Mutex
 	stopped := false
+	// A push that waited inside the HTTP client for a connection would use up its time there.
+	connections := make(chan struct{}, maxConnections)
 	for number, wave := range waves {
 		results := make([]Result, len(wave))
 		var sending sync.WaitGroup
@@ -128,6 +100,8 @@ func Run(ctx context.Context, gateway *Gateway, dir string, waves [][]*fabric.De
 				continue
 			}
 			sending.Go(func() {
+				connections <- struct{}{}
+				defer func() { <-connections }()
 				if text, err := load(dir, s); err != nil {
 					result.Outcome, result.Text = Failed, err.Error()
 				} else {

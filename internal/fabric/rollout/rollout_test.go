@@ -44,7 +44,7 @@ func (*obedient) Health(context.Context) (int, any)                 { return 100
 func (*obedient) Intervals() (state, health time.Duration)          { return 0, 0 }
 func (d *obedient) UUID() uint64                                    { return d.uuid.Load() }
 
-func (d *obedient) Configure(_ context.Context, uuid uint64, text []byte) ucentral.Status {
+func (d *obedient) Configure(_ context.Context, uuid uint64, text []byte, _ ucentral.Origin) ucentral.Status {
 	var document struct {
 		Answer ucentral.Status
 		Unit   struct{ Hostname string }
@@ -156,7 +156,7 @@ func TestHTTP200IsNotEnough(t *testing.T) {
 	for answer, want := range map[string]Outcome{
 		`{"status":"completed","errorCode":0,"results":{"status":{"error":0}}}`:       Applied,
 		`{"status":"completed","errorCode":2,"results":"{\"status\":{\"error\":2}}"}`: Refused,
-		`{"status":"completed","errorCode":7,"results":{"status":{"error":7}}}`:       Refused,
+		`{"status":"completed","errorCode":7,"results":{"status":{"error":7}}}`:       Unanswered,
 		`{"status":"pending","errorCode":0,"results":{}}`:                             Unanswered,
 		`{"status":"failed","errorCode":0,"results":""}`:                              Unanswered,
 		`{"status":"completed","errorCode":0,"results":{}}`:                           Unanswered,
@@ -182,9 +182,10 @@ func TestTheTokenIsNeverSentInTheClear(t *testing.T) {
 	}
 }
 
+// The largest wave has more switches than the gateway has threads.
 func TestFiveHundredSwitchesTakeTheirOwnDocuments(t *testing.T) {
 	s := newSite(t, 2688, 21, 16)
-	results := must(s.push(64))
+	results := must(s.push(MaxWave))
 	for _, r := range results {
 		if device := s.devices[r.Switch]; r.Outcome != Applied || device.hostname.Load() != r.Switch || device.configures.Load() != 1 {
 			t.Fatalf("%+v: the switch is named %v after %d pushes", r, device.hostname.Load(), device.configures.Load())
