@@ -58,6 +58,8 @@ type resyncs struct {
 	unanswered int
 	// answeredUUID is the device's uuid from before those documents.
 	answeredUUID uint64
+	// replacedUUID is the device's uuid from before the latest push.
+	replacedUUID uint64
 	// dropUntil is when the gateway adopts a failed push whose refusal it may lack.
 	dropUntil time.Time
 	link      *linkResyncs
@@ -120,6 +122,7 @@ func (r *resyncs) arrive(link *linkResyncs, cmd *command, running func() uint64)
 	link.documents++
 	switch {
 	case cmd.wasCompressed:
+		r.replacedUUID = r.answeredUUID
 		link.pushes++
 		link.skipped = skippedResync{}
 		link.dropping = false
@@ -129,7 +132,9 @@ func (r *resyncs) arrive(link *linkResyncs, cmd *command, running func() uint64)
 		return Stored, repeatVerdict
 	case link.dropping && link.reported == lowestUUID && time.Now().Before(r.dropUntil):
 		return Stored, dropPending
-	case link.reported <= lowestUUID || *cmd.uuid != link.reported+aheadStep:
+	case link.dropping && link.reported == lowestUUID:
+		return Requested, apply
+	case !r.mayPredate(*cmd.uuid, link.reported):
 		return Stored, apply
 	}
 	digest := sha256.Sum256(cmd.document)
@@ -143,6 +148,15 @@ func (r *resyncs) arrive(link *linkResyncs, cmd *command, running func() uint64)
 		return Stored, commitPending
 	}
 	return Requested, apply
+}
+
+// mayPredate reports whether a resync is numbered as by a gateway that has not committed the reported push.
+func (r *resyncs) mayPredate(uuid, reported uint64) bool {
+	if reported <= lowestUUID {
+		return false
+	}
+	// Renumbering runs ahead of the gateway's clock, so a push can have a lower uuid than the document that it replaces.
+	return uuid == reported+aheadStep || (uuid == r.replacedUUID && uuid > reported)
 }
 
 // verdict returns the answer to a resync that is not applied.

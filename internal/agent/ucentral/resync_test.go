@@ -76,6 +76,18 @@ func TestAPushUnderWaySurvivesAGatewayRestart(t *testing.T) {
 	r.agreeOn("new")
 }
 
+func TestAPushWithALowerUUIDSurvivesALostReply(t *testing.T) {
+	r, release := newResyncRig(t)
+	ahead := uint64(time.Now().Unix() + 1000)
+	check(r.Store(serial, ahead, resyncDocument("old")))
+	r.device.uuid.Store(ahead)
+	r.connect().startPush("new")
+	r.Disconnect(serial)
+	r.await("connect", 1)
+	release()
+	r.agreeOn("new")
+}
+
 func TestAStateInTheGatewaysOwnWindow(t *testing.T) {
 	r, release := newResyncRig(t)
 	r.SetTiming(controller.Timing{Database: 200 * time.Millisecond})
