@@ -222,7 +222,8 @@ func filesCanBeDownloaded(t *testing.T, g *restGateway) {
 	}
 	script := shell("echo later")
 	script["deferred"] = true
-	if output := string(download("script", script)); output != "later\n" {
+	output := string(download("script", script))
+	if output != "later\n" {
 		t.Errorf("the script's output is %q", output)
 	}
 }
@@ -230,7 +231,8 @@ func filesCanBeDownloaded(t *testing.T, g *restGateway) {
 func fabricPushFitsTheGateway(t *testing.T, g *restGateway) {
 	s := g.newSwitch(serial)
 	jumbo := `{"interfaces": [{"vlan": {"id": 101}, "mtu": 9100, "ethernet": [{"select-ports": ["3"]}]}]}`
-	if refusal := s.push(`{"uuid": 1,` + jumbo[1:]).err; refusal == nil || !strings.Contains(refusal.Error(), "1008") {
+	refusal := s.push(`{"uuid": 1,` + jumbo[1:]).err
+	if refusal == nil || !strings.Contains(refusal.Error(), "1008") {
 		t.Errorf("the gateway's answer to a jumbo MTU: %v", refusal)
 	}
 	status, said := s.fabricPush(jumbo)

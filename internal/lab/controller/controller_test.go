@@ -174,7 +174,8 @@ func TestAStateBeforeTheReplyDrawsTheOldDocument(t *testing.T) {
 	uuid := b.Device(serial).PendingUUID
 	state := notify("state", fmt.Sprintf(`"uuid":%d,"state":{}`, uuid))
 	say(socket, state)
-	if got := reply(socket, 0).Params; got.UUID != uuid+2 || !bytes.Contains(got.Config, []byte("old")) {
+	got := reply(socket, 0).Params
+	if got.UUID != uuid+2 || !bytes.Contains(got.Config, []byte("old")) {
 		t.Fatalf("the state drew %d, %s", got.UUID, got.Config)
 	}
 	say(socket, state)

@@ -42,11 +42,12 @@ func (api *restAPI) postConfigure(w http.ResponseWriter, r *http.Request, device
 	}
 	document := []byte(body["configuration"])
 	var quoted string
-	if json.Unmarshal(document, &quoted) == nil {
+	err := json.Unmarshal(document, &quoted)
+	if err == nil {
 		document = []byte(quoted)
 	}
 	var members object
-	err := json.Unmarshal(document, &members)
+	err = json.Unmarshal(document, &members)
 	if err == nil {
 		err = validate(document)
 	}

@@ -41,7 +41,8 @@ func TestAnOfflinePushIsQueued(t *testing.T) {
 			t.Fatalf("%s got %s, or was stored", step[0], got)
 		}
 	}
-	if got := reply(b.connect(1), 0).Params.Config; !bytes.Contains(got, []byte("queued")) {
+	got := reply(b.connect(1), 0).Params.Config
+	if !bytes.Contains(got, []byte("queued")) {
 		t.Errorf("the queue sent %s", got)
 	}
 	must(0, b.wait(t.Context(), func() bool { return bytes.Contains(b.Device(serial).Stored, []byte("queued")) }))
