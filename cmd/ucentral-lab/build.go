@@ -27,6 +27,10 @@ func (p *planFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&p.Topology, "topology", "", "CSV of cables (default: the reference fabric's)")
 	flags.StringVar(&p.Flavour, "flavour", image.ARS, "image: stock, ars or extended")
 	flags.StringVar(&p.BufferModel, "buffer-model", image.Traditional, "traditional or dynamic")
+	flags.StringVar(&p.ASIC, "asic", image.Virtual, "whose watchdog and buffer scripts: vs, broadcom, marvell-teralynx or mellanox")
+	flags.IntVar(&p.Release, "release", image.DefaultRelease, "the release of SONiC that each switch names")
+	flags.IntVar(&p.Ports, "ports", image.DefaultPorts, "front-panel ports of each switch")
+	flags.StringVar(&p.SONiC, "sonic", os.Getenv("SONIC_DIR"), "run SONiC's own programs from `DIR` in place of the stand-in (default: SONIC_DIR)")
 	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
 	flags.StringArrayVar(&p.AgentLines, "agent-setting", nil, "a line to add to every agent.yaml; may be repeated")
 }
@@ -38,6 +42,12 @@ func (p *planFlags) plan() (plan lab.Plan, err error) {
 	}
 	if plan.Reference = image.FindReference(); plan.Reference == "" {
 		fmt.Fprintln(os.Stderr, "SONiC's YANG models were not found under REFERENCE_DIR; the switches get the lab's skeletal ones")
+	}
+	if plan.SONiC != "" {
+		plan.SONiC, err = filepath.Abs(plan.SONiC)
+	}
+	if err != nil {
+		return plan, err
 	}
 	switch {
 	case p.noAgent:

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -105,6 +106,11 @@ func (l *Lab) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
+// Waiting lists the tasks that a switch's swss is still retrying.
+func (l *Lab) Waiting(ctx context.Context, name string) (string, error) {
+	return control.Call(ctx, device.Socket(l.Root(name)), "waiting")
+}
+
 // Push sends a document through the controller and returns the agent's reply.
 func (l *Lab) Push(ctx context.Context, name string, document []byte) (controller.Reply, error) {
 	var reply controller.Reply
@@ -126,6 +132,8 @@ func (l *Lab) Inject(ctx context.Context, incident string, args ...string) error
 		if len(args) > 0 {
 			return control.Usagef("%s takes no argument", incident)
 		}
+	case incident == CableSwap && l.SONiC != "":
+		return errors.New("this incident needs the stand-in, and the switches run SONiC's own programs")
 	case incident == CableSwap || incident == NICPFC:
 		command = append(command, args...)
 	case !slices.ContainsFunc(device.Incidents(), func(i device.Incident) bool { return i.Name == incident }):

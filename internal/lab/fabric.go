@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -24,8 +23,6 @@ import (
 	"ucentral-agent/internal/lab/device"
 	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/image"
-	"ucentral-agent/internal/lab/kernel"
-	"ucentral-agent/internal/lab/lldp"
 	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/lab/topology"
@@ -34,7 +31,7 @@ import (
 const (
 	controllerName = "controller.lab"
 	controllerPort = 15002
-	bootPatience   = time.Minute
+	bootPatience   = 5 * time.Minute
 	// The files that launch hands to the first process.
 	reportFD, lockFD = 3, 4
 )
@@ -163,6 +160,9 @@ func (f *fabric) spawn(name string, switches map[int]string) error {
 	child := exec.Command(self, "--dir", f.Dir, SwitchCommand, name)
 	child.Stdout, child.Stderr = os.Stdout, os.Stderr
 	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUTS}
+	if f.SONiC != "" {
+		child.SysProcAttr.Cloneflags |= unix.CLONE_NEWNS
+	}
 	if err := child.Start(); err != nil {
 		return err
 	}
@@ -248,37 +248,4 @@ func (f *fabric) setController(stopped bool) error {
 	}
 	f.stopped = stopped
 	return nil
-}
-
-// RunSwitch is a switch's process: the stand-in, and the parent of its Redis, FRR and agent.
-func RunSwitch(ctx context.Context, dir, name string) error {
-	// Anywhere else, it would rename the host and change its devices.
-	if _, err := os.Stat(namespaceFile(name)); err != nil || os.Getppid() != 1 {
-		return control.Usagef("%s is started only by up", SwitchCommand)
-	}
-	l, err := load(dir)
-	if err != nil {
-		return err
-	}
-	s, err := l.find(name)
-	if err != nil {
-		return err
-	}
-	mac, err := net.ParseMAC(s.MAC)
-	if err != nil {
-		return err
-	}
-	linux, err := kernel.Open(mac)
-	if err != nil {
-		return err
-	}
-	booted, err := device.Boot(device.Options{
-		Root: l.Root(name), Spec: l.spec(s), Linux: linux, FRR: &frr.FRR{Root: l.Root(name)}, Agent: l.Agent, Hardware: l.hardware(s),
-		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)).With("switch", name),
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	defer booted.Close()
-	return lldp.RunSwitch(ctx, l.Root(name), mac)
 }

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ucentral-agent/internal/lab/containers"
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/image"
@@ -49,6 +50,10 @@ type Plan struct {
 	Fabric      topology.Fabric `json:"fabric"`
 	Flavour     string          `json:"flavour"`
 	BufferModel string          `json:"buffer-model"`
+	ASIC        string          `json:"asic"`
+	Release     int             `json:"release"`
+	Ports       int             `json:"ports"`
+	SONiC       string          `json:"sonic"`       // the folder with SONiC's own programs; empty for the stand-in
 	Reference   string          `json:"reference"`   // the folder with SONiC's models; empty for skeletal ones
 	Agent       string          `json:"agent"`       // the agent's binary; empty for switches without one
 	AgentLines  []string        `json:"agent-lines"` // added to every agent.yaml
@@ -58,8 +63,14 @@ type Plan struct {
 	Accept              []string `json:"-"`
 }
 
+// image returns what all the switches have in common.
+func (p Plan) image() image.Spec {
+	return image.Spec{Flavour: p.Flavour, BufferModel: p.BufferModel, ASIC: p.ASIC, Release: p.Release, Ports: p.Ports, Reference: p.Reference}
+}
+
 func (p Plan) spec(s topology.Switch) image.Spec {
-	spec := image.Spec{MAC: s.MAC, Flavour: p.Flavour, BufferModel: p.BufferModel, Reference: p.Reference, Speeds: map[string]int{}}
+	spec := p.image()
+	spec.MAC, spec.Speeds = s.MAC, map[string]int{}
 	for _, cable := range p.Fabric.CablesOf(s.Name) {
 		if spec.Speeds[cable.A.Port] = cable.Speed; cable.Speed == 0 {
 			spec.Speeds[cable.A.Port] = image.DefaultSpeed
@@ -133,7 +144,7 @@ func Open(dir string) (*Lab, error) {
 
 func (l *Lab) check() error {
 	problems := []error{l.Fabric.Check()}
-	if err := (image.Spec{Flavour: l.Flavour, BufferModel: l.BufferModel}).Check(); err != nil {
+	if err := l.image().Check(); err != nil {
 		return control.UsageError(err.Error())
 	}
 	for _, s := range l.Fabric.Switches {
@@ -144,7 +155,12 @@ func (l *Lab) check() error {
 			return fmt.Errorf("%s is too long a path for the sockets under it; use a shorter --dir", l.Dir)
 		}
 	}
-	for _, hidden := range privateDirs() {
+	private := privateDirs()
+	if l.SONiC != "" {
+		private = append(private, containers.OverlaidDirs()...)
+		problems = append(problems, containers.Check(l.SONiC))
+	}
+	for _, hidden := range private {
 		if strings.HasPrefix(l.Dir+"/", hidden+"/") {
 			problems = append(problems, fmt.Errorf("the lab has its own %s; use another --dir", hidden))
 		}

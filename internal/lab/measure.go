@@ -196,8 +196,14 @@ func (l *Lab) measureSections(ctx context.Context, report *Report) {
 			report.problem("%s: the agent reports no sections: %v", s.Name, errors.Join(runErr, err))
 		}
 		s.Sections = status.Sections
+		for _, needed := range []string{"roce", "bgp"} {
+			if !slices.ContainsFunc(s.Sections, func(section Section) bool { return section.Name == needed }) {
+				report.problem("%s: the agent reports no %s section", s.Name, needed)
+			}
+		}
 		for _, section := range s.Sections {
-			if section.State != "confirmed" && section.State != "unsupported" {
+			// ARS is an extra, which stock SONiC lacks.
+			if section.State != "confirmed" && (section.State != "unsupported" || section.Name != "ars") {
 				report.problem("%s: section %s is %s: %s", s.Name, section.Name, section.State, section.Reason)
 			}
 		}

@@ -1,4 +1,4 @@
-// Package device is one running lab switch: its Redis, its stand-in and its agent, with SONiC's commands and life cycle.
+// Package device is one running lab switch: its Redis, its containers and its agent, with SONiC's commands and life cycle.
 package device
 
 import (
@@ -10,8 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -23,12 +24,32 @@ import (
 	"ucentral-agent/internal/lab/standin"
 )
 
+// Containers is a switch's swss and bgp containers: the stand-in, or SONiC's own programs.
+type Containers interface {
+	// Run returns once ctx has ended and the containers have stopped.
+	Run(ctx context.Context)
+	StartSwss(ctx context.Context) error
+	StopSwss(ctx context.Context) error
+	StartBGP(ctx context.Context) (mode string, err error)
+	StopBGP(ctx context.Context) error
+	// Sync returns once earlier writes to CONFIG_DB have had their effect.
+	Sync(ctx context.Context) error
+	// Waiting lists the tasks that swss is still retrying.
+	Waiting(ctx context.Context) ([]string, error)
+	SetCable(ctx context.Context, port string, plugged bool) error
+	Faults() []standin.Fault
+	Notices() []string
+}
+
 // Options describes a switch whose files image.Build has written.
 type Options struct {
-	Root  string
-	Spec  image.Spec
-	Linux standin.Linux
-	FRR   standin.FRR
+	Root       string
+	Spec       image.Spec
+	Containers Containers
+	// RedisPort opens Redis on the loopback too. It is for a switch in a network of its own.
+	RedisPort int
+	// PTP installs linuxptp, for a switch whose ports are Linux devices.
+	PTP bool
 	// Hardware fills the counters and sensors. It needs real Linux, and may be nil.
 	Hardware *hardware.Hardware
 	// Show answers `vtysh -c` for an FRR that has no vtysh of its own.
@@ -40,7 +61,7 @@ type Options struct {
 
 // Device is a running switch.
 type Device struct {
-	*standin.StandIn
+	Containers
 	options Options
 	stop    func()
 	agent   supervisor
@@ -70,29 +91,24 @@ func InstallCommands(root string, relay []string, names ...string) error {
 
 // Boot starts the switch from its saved configuration, as if that had happened an hour ago. It runs until Close.
 func Boot(options Options) (*Device, error) {
-	if options.Hardware != nil { // only then are the ports Linux devices, in a network of the switch's own
+	if options.PTP {
 		if err := installPTP(options.Root); err != nil {
 			return nil, err
 		}
 	}
-	standIn, err := standin.New(standin.Options{
-		Root: options.Root, ARS: options.Spec.Flavour != image.Stock, Linux: options.Linux, FRR: options.FRR, Log: options.Log,
-	})
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	d := &Device{StandIn: standIn, options: options, ptp: newPTPUnit(options.Root), flapping: map[string]func(){}}
+	d := &Device{Containers: options.Containers, options: options, ptp: newPTPUnit(options.Root), flapping: map[string]func(){}}
 	d.agent = supervisor{log: process.LogFile(options.Root, "ucentral-agent"), program: options.Agent, args: []string{"--root", options.Root, "run"}}
 	d.stop = func() {
 		cancel()
 		running.Wait()
 	}
-	running.Go(func() { standIn.Run(ctx) })
+	running.Go(func() { d.Run(ctx) })
 
 	var listener net.Listener
-	if err = d.coldStart(ctx); err == nil {
+	err := d.coldStart(ctx)
+	if err == nil {
 		err = os.MkdirAll(filepath.Dir(Socket(options.Root)), 0o755)
 	}
 	if err == nil {
@@ -102,8 +118,7 @@ func Boot(options Options) (*Device, error) {
 		d.Close()
 		return nil, err
 	}
-	d.bgp.since = time.Now().Add(-time.Hour)
-	d.bgp.starts = nil
+	d.bgp.age()
 	if options.Hardware != nil {
 		running.Go(func() {
 			if err := options.Hardware.Run(ctx); err != nil {
@@ -126,7 +141,6 @@ func (d *Device) Close() {
 	d.agent.stop((*process.Process).Kill)
 	d.stop()
 	d.ptp.stop((*process.Process).Kill)
-	d.options.FRR.Stop()
 	if d.redis != nil {
 		d.redis.Kill()
 	}
@@ -139,7 +153,7 @@ type Status struct {
 	Notices []string        `json:"notices"`
 }
 
-// Command runs one of the switch's command lines: config, systemctl, vtysh, inject, sync or status.
+// Command runs one of the switch's command lines: config, systemctl, vtysh, inject, sync, waiting or status.
 func (d *Device) Command(ctx context.Context, args []string) (string, error) {
 	switch name, rest := args[0], args[1:]; {
 	case name == "config":
@@ -150,6 +164,9 @@ func (d *Device) Command(ctx context.Context, args []string) (string, error) {
 		return "", d.inject(ctx, rest[0], rest[1:])
 	case name == "sync":
 		return "", d.Sync(ctx)
+	case name == "waiting":
+		tasks, err := d.Waiting(ctx)
+		return strings.Join(tasks, "\n"), err
 	case name == "status":
 		text, err := json.Marshal(Status{Agent: d.agent.state(), Faults: d.Faults(), Notices: d.Notices()})
 		return string(text), err
@@ -181,7 +198,7 @@ func (d *Device) dumpFile() string { return filepath.Join(d.options.Root, "var/r
 func (d *Device) startRedis(settings ...string) (err error) {
 	socket := sonicdb.Socket(d.options.Root)
 	d.redis, err = process.Start(process.LogFile(d.options.Root, "redis"), "redis-server", append([]string{
-		"--port", "0", "--unixsocket", socket, "--unixsocketperm", "760", "--dir", filepath.Dir(d.dumpFile()),
+		"--port", strconv.Itoa(d.options.RedisPort), "--bind", "127.0.0.1", "--unixsocket", socket, "--unixsocketperm", "760", "--dir", filepath.Dir(d.dumpFile()),
 		"--save", "", "--notify-keyspace-events", "AKE", "--lua-time-limit", "100",
 	}, settings...)...)
 	if err != nil {

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/lab/standin"
 )
 
 // Incident is something that can happen to a switch.
@@ -39,7 +41,7 @@ func Incidents() []Incident {
 		{Name: "redis-loading", Args: "[DURATION]", Effect: "restart Redis, which answers LOADING for about that long (2s)", run: (*Device).loadingRedis},
 		{Name: "warm-boot", Args: "begin|end", Effect: "set the warm restart flag, or clear it and save", run: bootFlag("WARM")},
 		{Name: "fast-boot", Args: "begin|end", Effect: "the same for a fast boot", run: bootFlag("FAST")},
-		{Name: "reboot", Effect: "boot cold from the saved configuration", run: (*Device).reboot},
+		{Name: "reboot", Args: "[aged]", Effect: "boot cold from the saved configuration; aged dates the boot an hour back", run: (*Device).reboot},
 		{Name: "bgp-restart", Effect: "restart the bgp container, which spends one of its starts",
 			run: func(d *Device, ctx context.Context, _ []string) error { return d.restartBGP(ctx) }},
 		{Name: "agent-kill", Effect: "kill the agent; it is started again", unordered: true,
@@ -82,13 +84,27 @@ func (d *Device) refuse(_ context.Context, args []string) error {
 	if !strings.HasPrefix(args[0], "SAI_") || !strings.Contains(args[0], "_ATTR_") {
 		return control.Usagef("%q is not a SAI attribute, such as SAI_WRED_ATTR_GREEN_MIN_THRESHOLD", args[0])
 	}
-	d.Refuse(args[0], args[1])
-	return nil
+	standIn, err := d.standIn()
+	if err == nil {
+		standIn.Refuse(args[0], args[1])
+	}
+	return err
 }
 
 func (d *Device) accept(context.Context, []string) error {
-	d.AcceptAll()
-	return nil
+	standIn, err := d.standIn()
+	if err == nil {
+		standIn.AcceptAll()
+	}
+	return err
+}
+
+func (d *Device) standIn() (*standin.StandIn, error) {
+	standIn, runs := d.Containers.(*standin.StandIn)
+	if !runs {
+		return nil, errors.New("this incident needs the stand-in, and the switch runs SONiC's own programs")
+	}
+	return standIn, nil
 }
 
 func (d *Device) stopAgent(context.Context, []string) error {
@@ -231,7 +247,11 @@ func bootFlag(kind string) func(*Device, context.Context, []string) error {
 	}
 }
 
-func (d *Device) reboot(ctx context.Context, _ []string) error {
+func (d *Device) reboot(ctx context.Context, args []string) error {
+	aged := len(args) > 0
+	if aged && args[0] != "aged" {
+		return control.Usagef("%q is not aged", args[0])
+	}
 	agentEnabled := d.agent.stop((*process.Process).Kill)
 	d.ptp.stop((*process.Process).Kill)
 	if err := d.stopContainers(ctx); err != nil {
@@ -240,8 +260,14 @@ func (d *Device) reboot(ctx context.Context, _ []string) error {
 	if err := os.RemoveAll(filepath.Join(d.options.Root, "run/ucentral")); err != nil {
 		return err
 	}
-	if err := d.coldStart(ctx); err != nil || !agentEnabled {
+	if err := d.coldStart(ctx); err != nil {
 		return err
+	}
+	if aged {
+		d.bgp.age()
+	}
+	if !agentEnabled {
+		return nil
 	}
 	return d.agent.start()
 }

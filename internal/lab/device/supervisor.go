@@ -92,11 +92,8 @@ func (s *supervisor) state() string {
 		return "none"
 	case s.current == nil:
 		return "stopped"
-	}
-	select {
-	case <-s.current.Done():
+	case s.current.Ended():
 		return "restarting"
-	default:
-		return "running"
 	}
+	return "running"
 }

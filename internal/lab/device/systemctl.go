@@ -24,6 +24,9 @@ type bgpUnit struct {
 	starts []time.Time
 }
 
+// age makes the unit's start count as an hour ago, so that it is not held against later ones.
+func (u *bgpUnit) age() { u.since, u.starts = time.Now().Add(-time.Hour), nil }
+
 func (d *Device) startBGP(ctx context.Context) error {
 	if d.bgp.state == "active" {
 		return nil

@@ -40,40 +40,62 @@ func Install(root, vtysh string) error {
 	)
 }
 
-// Start starts zebra, bfdd and bgpd under FRR's traditional defaults, as SONiC does.
+// Start starts zebra, bfdd and bgpd with no configuration.
 func (f *FRR) Start() error {
+	f.running = nil
+	err := f.start(map[string][]string{"zebra": nil, "bfdd": nil, "bgpd": nil}, func(string) string { return "frr.conf" })
+	if err != nil {
+		return err
+	}
+	return f.Tune(nil)
+}
+
+// StartFromFiles starts the daemons of SONiC's bgp container. Each reads its own file, if it has one.
+func (f *FRR) StartFromFiles() error {
+	daemons := map[string][]string{"zebra": {"-M", "dplane_fpm_nl"}, "staticd": nil, "bfdd": nil, "bgpd": nil}
+	return f.start(daemons, func(name string) string { return name + ".conf" })
+}
+
+// start runs daemons, each with its own arguments, under FRR's traditional defaults, as SONiC does.
+func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) string) error {
 	dir := runDir(f.Root)
-	start := func(name string, extra ...string) error {
-		daemon, err := process.Start(process.LogFile(f.Root, name), filepath.Join(DaemonDir, name), append(extra,
+	always := map[string][]string{"bfdd": {"--bfdctl", filepath.Join(dir, "bfdd.sock")}, "bgpd": {"-M", "bmp"}}
+	for _, name := range []string{"zebra", "staticd", "bfdd", "bgpd"} {
+		own, wanted := daemons[name]
+		if !wanted {
+			continue
+		}
+		daemon, err := process.Start(process.LogFile(f.Root, name), filepath.Join(DaemonDir, name), slices.Concat(own, always[name], []string{
 			"--profile", "traditional", "--vty_port", "0", "--vty_socket", dir, "--socket", filepath.Join(dir, "zserv.api"),
-			"--pid_file", filepath.Join(dir, name+".pid"), "--config_file", filepath.Join(f.Root, "etc/frr/frr.conf"),
-			"--log", "stdout", "--log-level", "informational")...)
+			"--pid_file", filepath.Join(dir, name+".pid"), "--config_file", filepath.Join(f.Root, "etc/frr", configFile(name)),
+			"--log", "stdout", "--log-level", "informational",
+		})...)
+		if err == nil {
+			f.daemons = append(f.daemons, daemon)
+			err = daemon.AwaitSocket(filepath.Join(dir, name+".vty"))
+		}
+		if err == nil && name == "zebra" {
+			// A client that finds zebra not yet listening waits seconds before it tries again.
+			err = daemon.AwaitSocket(filepath.Join(dir, "zserv.api"))
+		}
 		if err != nil {
+			f.Stop()
 			return err
 		}
-		f.daemons = append(f.daemons, daemon)
-		return daemon.AwaitSocket(filepath.Join(dir, name+".vty"))
 	}
-	f.running = nil
-	err := start("zebra")
-	if err == nil {
-		// A client that finds zebra not yet listening waits seconds before it tries again.
-		err = f.daemons[0].AwaitSocket(filepath.Join(dir, "zserv.api"))
+	return nil
+}
+
+// Tune makes the lab's own two changes to zebra.
+//
+// Linux prunes a next-hop object from its groups when a link drops, and zebra 8.4 then reuses the pruned group.
+// And a neighbour that is configured later learns our address only from a router advertisement, which FRR sends every 10 s.
+func (f *FRR) Tune(ports []string) error {
+	commands := []string{"configure terminal", "no zebra nexthop kernel enable"}
+	for _, port := range ports {
+		commands = append(commands, "interface "+port, "ipv6 nd ra-interval 1", "exit")
 	}
-	if err == nil {
-		// Linux prunes a next-hop object from its groups when a link drops, and zebra 8.4 then reuses the pruned group.
-		err = send(f.Root, "zebra", "configure terminal", "no zebra nexthop kernel enable")
-	}
-	if err == nil {
-		err = start("bfdd", "--bfdctl", filepath.Join(dir, "bfdd.sock"))
-	}
-	if err == nil {
-		err = start("bgpd", "-M", "bmp")
-	}
-	if err != nil {
-		f.Stop()
-	}
-	return err
+	return send(f.Root, "zebra", commands...)
 }
 
 // Stop ends the daemons, zebra last, so that it takes its routes out of the kernel.
@@ -95,20 +117,19 @@ func (f *FRR) Configure(routing standin.Routing) error {
 	return errors.Join(send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
 }
 
-// advertiseOften shortens the wait of a neighbour that is configured later. It learns our address only from a router
-// advertisement, and FRR sends one every 10 s.
+// advertiseOften tunes the devices that have a neighbour.
 func (f *FRR) advertiseOften(routing standin.Routing) error {
-	commands := []string{"configure terminal"}
 	devices, err := net.Interfaces()
 	if err != nil {
 		return err
 	}
+	var ports []string
 	for _, device := range devices {
 		if _, peers := routing.Neighbors[device.Name]; peers {
-			commands = append(commands, "interface "+device.Name, "ipv6 nd ra-interval 1", "exit")
+			ports = append(ports, device.Name)
 		}
 	}
-	return send(f.Root, "zebra", commands...)
+	return f.Tune(ports)
 }
 
 // send carries on after a command that fails, as frrcfgd does.

@@ -27,8 +27,6 @@ const (
 	ingressDropGroup, poolGroup      = "PG_DROP", "BUFFER_POOL_WATERMARK"
 )
 
-const flexCounterDB = 5
-
 func groups() []group {
 	return []group{
 		{portGroup, "PORT_STAT_COUNTER", time.Second},
@@ -73,7 +71,7 @@ type syncd struct {
 func (h *Hardware) poll(ctx context.Context, samples <-chan map[string]wire) {
 	s := &syncd{started: time.Now(), advanced: time.Now(), polled: map[string]time.Time{}, cells: map[cell]float64{}, storming: map[string]bool{}}
 	for db, client := range map[int]**redis.Client{
-		sonicdb.Counters: &s.counters, flexCounterDB: &s.flex, sonicdb.Appl: &s.appl, sonicdb.ConfigDB: &s.config, sonicdb.State: &s.state,
+		sonicdb.Counters: &s.counters, sonicdb.FlexCounter: &s.flex, sonicdb.Appl: &s.appl, sonicdb.ConfigDB: &s.config, sonicdb.State: &s.state,
 	} {
 		*client = sonicdb.Dial(h.options.Root, db)
 		context.AfterFunc(ctx, func() { _ = (*client).Close() })

@@ -29,9 +29,8 @@ func Factory(spec Spec) sonicdb.Config {
 	}
 	local := netip.MustParseAddr("10.0.0.0")
 	for i, port := range ports {
-		lane := i * LanesPerPort
 		c.Set("PORT", port, "alias", fmt.Sprintf("etp%d", i+1), "index", strconv.Itoa(i+1),
-			"lanes", fmt.Sprintf("%d,%d,%d,%d", lane, lane+1, lane+2, lane+3),
+			"lanes", Lanes(i),
 			"speed", strconv.Itoa(cmp.Or(spec.Speeds[port], DefaultSpeed)), "mtu", "9100", "admin_status", "up")
 		c.Set("INTERFACE", port)
 		c.Set("INTERFACE", port+"|"+local.String()+"/31")

@@ -15,11 +15,13 @@ import (
 
 // The lab's platform.
 const (
-	Platform     = "x86_64-ucentral_lab-r0"
-	HwSKU        = "Lab-32x100G"
-	DefaultPorts = 32
-	DefaultSpeed = 100000
-	LanesPerPort = 4
+	Platform       = "x86_64-ucentral_lab-r0"
+	HwSKU          = "Lab-32x100G"
+	DefaultPorts   = 32
+	MaxPorts       = 512
+	DefaultRelease = 202511
+	DefaultSpeed   = 100000
+	LanesPerPort   = 4
 )
 
 // Flavours and buffer models.
@@ -29,6 +31,14 @@ const (
 	Extended    = "extended"
 	Traditional = "traditional"
 	Dynamic     = "dynamic"
+)
+
+// The vendors whose scripts and habits a switch can have, by SONiC's asic_type.
+const (
+	Virtual  = "vs"
+	Broadcom = "broadcom"
+	Marvell  = "marvell-teralynx"
+	NVIDIA   = "mellanox"
 )
 
 // Paths under a switch's root.
@@ -43,6 +53,8 @@ type Spec struct {
 	MAC         string         `json:"mac"`
 	Flavour     string         `json:"flavour"`
 	BufferModel string         `json:"buffer-model"`
+	ASIC        string         `json:"asic"`
+	Release     int            `json:"release"`
 	Ports       int            `json:"ports"`
 	Speeds      map[string]int `json:"speeds"`    // Mb/s by port, where it is not the default
 	Reference   string         `json:"reference"` // folder with data/sonic/yang; empty for skeletal models
@@ -57,6 +69,15 @@ func Speeds(lanes int) []int {
 		return []int{10000, 25000, 50000}
 	}
 	return []int{10000, 25000, 40000, 50000, 100000, 200000, 400000}
+}
+
+// Vendor returns the switch's asic_type.
+func (s Spec) Vendor() string { return cmp.Or(s.ASIC, Virtual) }
+
+// Lanes returns the lanes of the port with an index, as its row lists them.
+func Lanes(index int) string {
+	first := index * LanesPerPort
+	return fmt.Sprintf("%d,%d,%d,%d", first, first+1, first+2, first+3)
 }
 
 // PortNames returns the front-panel ports in order.
@@ -76,6 +97,15 @@ func (s Spec) Check() error {
 	if !slices.Contains([]string{"", Traditional, Dynamic}, s.BufferModel) {
 		return fmt.Errorf("buffer model %q is neither %s nor %s", s.BufferModel, Traditional, Dynamic)
 	}
+	if !slices.Contains([]string{Virtual, Broadcom, Marvell, NVIDIA}, s.Vendor()) {
+		return fmt.Errorf("ASIC %q is none of %s, %s, %s and %s", s.ASIC, Virtual, Broadcom, Marvell, NVIDIA)
+	}
+	if s.Ports < 0 || s.Ports > MaxPorts {
+		return fmt.Errorf("%d ports are not 1 to %d", s.Ports, MaxPorts)
+	}
+	if s.Release != 0 && (s.Release < 202111 || s.Release > 209911) {
+		return fmt.Errorf("release %d is not one from 202111 on, such as %d", s.Release, DefaultRelease)
+	}
 	names := s.PortNames()
 	for port, speed := range s.Speeds {
 		if !slices.Contains(names, port) {
@@ -88,10 +118,12 @@ func (s Spec) Check() error {
 	return nil
 }
 
-const version = `build_version: '202511.0-lab'
-release: '202511'
-asic_type: vs
-`
+// ReleaseNumber returns the switch's release of SONiC.
+func (s Spec) ReleaseNumber() int { return cmp.Or(s.Release, DefaultRelease) }
+
+func (s Spec) version() string {
+	return fmt.Sprintf("build_version: '%[1]d.0-lab'\nrelease: '%[1]d'\nasic_type: %s\n", s.ReleaseNumber(), s.Vendor())
+}
 
 // DatabaseConfig is the database_config.json of a switch with one Redis.
 const DatabaseConfig = `{
@@ -115,7 +147,7 @@ func Build(root string, spec Spec) error {
 		return err
 	}
 	for path, content := range map[string]string{
-		"etc/sonic/sonic_version.yml":                 version,
+		"etc/sonic/sonic_version.yml":                 spec.version(),
 		"var/run/redis/sonic-db/database_config.json": DatabaseConfig,
 		HeadroomTable: headroomTable(),
 		ReloadLock:    "",
@@ -151,6 +183,20 @@ func WriteProgram(root, path string, command ...string) error {
 		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	return WriteFile(root, path, script+" \"$@\"\n", 0o755)
+}
+
+// MaxPortHeadroom is the most buffer that one port may reserve.
+const MaxPortHeadroom = 2 << 20
+
+// ASICName is the key of ASICTable in STATE_DB.
+const ASICName = "LAB"
+
+// ASICTable returns the figures from which the dynamic buffer model calculates headroom. Delays are in KiB.
+func ASICTable() sonicdb.Row {
+	return sonicdb.Row{
+		"cell_size": "144", "pipeline_latency": "19", "mac_phy_delay": "0.8", "peer_response_time": "3.8",
+		"port_reserved_shp": "20", "port_max_shp": "8192",
+	}
 }
 
 // PipelineBytes is the platform's xon: what the ASIC itself holds.

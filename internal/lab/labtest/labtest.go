@@ -16,6 +16,7 @@ import (
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/simulated"
 	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/lab/standin"
 	"ucentral-agent/internal/lab/topology"
 	"ucentral-agent/internal/testenv"
 )
@@ -55,6 +56,7 @@ type Switch struct {
 	*device.Device
 	Root    string // as the agent's --root takes it
 	Network *simulated.Network
+	StandIn *standin.StandIn
 
 	t       testing.TB
 	clients map[int]*redis.Client
@@ -93,10 +95,10 @@ func Start(t testing.TB, options Options) *Switch {
 	must(device.InstallCommands(root, []string{relay}, "vtysh", "systemctl", "config"))
 
 	s := &Switch{Root: root, Network: simulated.New(options.Neighbours), t: t, clients: map[int]*redis.Client{}}
-	s.Device, err = device.Boot(device.Options{
-		Root: root, Spec: options.Spec, Linux: s.Network, FRR: s.Network, Show: s.Network.Show,
-		Agent: options.Agent, Log: slog.New(slog.DiscardHandler),
-	})
+	log := slog.New(slog.DiscardHandler)
+	s.StandIn, err = standin.New(standin.Options{Root: root, Spec: options.Spec, Linux: s.Network, FRR: s.Network, Log: log})
+	must(err)
+	s.Device, err = device.Boot(device.Options{Root: root, Spec: options.Spec, Containers: s.StandIn, Show: s.Network.Show, Agent: options.Agent, Log: log})
 	must(err)
 	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.Counters, sonicdb.ConfigDB, sonicdb.State, sonicdb.ApplState} {
 		s.clients[db] = sonicdb.Dial(root, db)

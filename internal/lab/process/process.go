@@ -63,6 +63,16 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Done closes when the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// Ended reports whether the process has ended.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // AwaitSocket waits until the process accepts connections on a Unix socket.
 func (p *Process) AwaitSocket(path string) error {
 	deadline := time.After(startPatience)

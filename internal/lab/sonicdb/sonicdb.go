@@ -17,12 +17,13 @@ import (
 
 // SONiC's database numbers.
 const (
-	Appl      = 0
-	ASIC      = 1
-	Counters  = 2
-	ConfigDB  = 4
-	State     = 6
-	ApplState = 14
+	Appl        = 0
+	ASIC        = 1
+	Counters    = 2
+	ConfigDB    = 4
+	FlexCounter = 5
+	State       = 6
+	ApplState   = 14
 )
 
 // Marker is the plain CONFIG_DB key that is "1" once the configuration is loaded.

@@ -48,7 +48,7 @@ func (s *swss) handleACLRule(t task) outcome {
 			status = "Inactive"
 		}
 		if !s.extended {
-			s.fault(FaultUnmodelled, t.name(), "this image has no model for REDIRECT_ACTION, which stops config reload")
+			s.Fault(FaultUnmodelled, t.name(), "this image has no model for REDIRECT_ACTION, which stops config reload")
 		}
 	}
 	s.state.set(key, "status", status)

@@ -21,7 +21,7 @@ func (s *swss) consumeARS() {
 		for _, table := range []string{"ARS_OBJECT", "ARS_PROFILE", "ARS_INTERFACE", "ARS_NEXTHOP"} {
 			s.consume(table, func(t task) outcome {
 				if !t.deleted() {
-					s.fault(FaultUnmodelled, t.name(), "this image has no ARS: the row is inert and stops config reload")
+					s.Fault(FaultUnmodelled, t.name(), "this image has no ARS: the row is inert and stops config reload")
 				}
 				return done
 			})
@@ -46,7 +46,7 @@ func (s *swss) handleARSProfile(t task) outcome {
 		return done
 	case t.deleted():
 		if len(a.interfaces) > 0 {
-			s.fault(FaultHang, t.name(), "deleted while ARS_INTERFACE rows exist")
+			s.Fault(FaultHang, t.name(), "deleted while ARS_INTERFACE rows exist")
 		}
 		s.asic.program(switchOID, "ARS_PROFILE", nullOID)
 		s.asic.destroy(a.profileID)
@@ -61,7 +61,7 @@ func (s *swss) handleARSProfile(t task) outcome {
 		"max_flows sample_interval past_load_min_value past_load_max_value past_load_weight future_load_min_value " +
 		"future_load_max_value future_load_weight current_load_min_value current_load_max_value")
 	if field, found := unknownField(t.row, known...); found {
-		s.fault(FaultUnparsed, t.name(), "parsing ends at %q, and the fields after it are lost", field)
+		s.Fault(FaultUnparsed, t.name(), "parsing ends at %q, and the fields after it are lost", field)
 		return done
 	}
 	if a.profileID == "" {

@@ -20,7 +20,7 @@ const (
 
 // bgpManager is bgpcfgd or frrcfgd. Which one runs is decided when the container starts.
 type bgpManager struct {
-	*record
+	*Record
 	mode     string
 	accepted sonicdb.Config // the rows that reached FRR
 	boot     Routing        // what bgpcfgd renders only at start
@@ -42,8 +42,8 @@ func modeOf(config sonicdb.Config) string {
 	return ModeBgpcfgd
 }
 
-func newBGPManager(r *record, mode string, config sonicdb.Config) *bgpManager {
-	m := &bgpManager{record: r, mode: mode, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
+func newBGPManager(r *Record, mode string, config sonicdb.Config) *bgpManager {
+	m := &bgpManager{Record: r, mode: mode, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
 	m.boot = Routing{ASN: asn(config["DEVICE_METADATA"]["localhost"]["bgp_asn"]), MultipathRelax: true, MaxPaths: 64}
 	for _, key := range config.Keys("LOOPBACK_INTERFACE") {
 		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "Loopback0|")); err == nil && prefix.Addr().Is4() {
@@ -80,12 +80,12 @@ func (m *bgpManager) deliver(t task) bool {
 		return true
 	}
 	if reason := m.refusal(t); reason != "" {
-		m.notice(t.name(), "dropped: %s", reason)
+		m.Notice(t.name(), "dropped: %s", reason)
 		return true
 	}
 	fields := maps.Clone(t.row)
 	if running := m.accepted[t.table][t.key]["local_asn"]; t.table == "BGP_GLOBALS" && running != "" && running != fields["local_asn"] {
-		m.notice(t.name(), "local_asn cannot change: still %s", running)
+		m.Notice(t.name(), "local_asn cannot change: still %s", running)
 		fields["local_asn"] = running
 	}
 	m.accepted.Put(t.table, t.key, fields)

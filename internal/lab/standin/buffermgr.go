@@ -96,7 +96,7 @@ func (m *traditionalManager) update(port string) {
 	}
 	fields := m.headroom[[2]string{speed, cable}]
 	if fields == nil {
-		m.swss.notice("PORT|"+port, "pg_profile_lookup.ini has no row for %q and %q", speed, cable)
+		m.swss.Notice("PORT|"+port, "pg_profile_lookup.ini has no row for %q and %q", speed, cable)
 		return
 	}
 	for _, run := range runs(lossless) {

@@ -170,8 +170,8 @@ func (m *dynamicManager) refreshPort(name string) {
 		switch lossless := fields["xoff"] != ""; {
 		case fields == nil || lossless && !p.up:
 			wanted = ""
-		case width(key)*number(fields["size"]) > maxPortHeadroom:
-			m.swss.notice("BUFFER_PG|"+key, "dropped: %q exceeds the port's headroom limit", wanted)
+		case width(key)*number(fields["size"]) > image.MaxPortHeadroom:
+			m.swss.Notice("BUFFER_PG|"+key, "dropped: %q exceeds the port's headroom limit", wanted)
 			continue
 		case m.profiles[wanted] == nil && m.calculated[wanted] == nil:
 			m.calculated[wanted] = fields

@@ -15,8 +15,6 @@ const (
 	applBufferQueue   = "BUFFER_QUEUE_TABLE"
 )
 
-const maxPortHeadroom = 2 << 20
-
 func (s *swss) consumeBuffers() {
 	s.state.set("BUFFER_MAX_PARAM_TABLE|global", "mmu_size", strconv.Itoa(image.BufferBytes))
 	pools := s.handleObject(s.setPool)
@@ -73,7 +71,7 @@ func (s *swss) setPool(t task, existing *object) outcome {
 func (s *swss) skipCreateOnly(t task, existing *object, fields ...string) {
 	for _, field := range fields {
 		if value, has := t.row[field]; has && value != existing.created[field] {
-			s.notice(t.name(), "%s counts only at creation", field)
+			s.Notice(t.name(), "%s counts only at creation", field)
 		}
 	}
 }

@@ -109,7 +109,7 @@ func (s *StandIn) deliver(t task) {
 func (s *StandIn) configureFRR() {
 	if s.bgp != nil && s.routingDue {
 		if err := s.options.FRR.Configure(s.bgp.routing()); err != nil {
-			s.notice("FRR", "%v", err)
+			s.Notice("FRR", "%v", err)
 		}
 	}
 	s.routingDue = false
@@ -125,13 +125,13 @@ func (s *StandIn) commit(ctx context.Context) error {
 		s.network = s.swss.network(s.cut)
 	}
 	if err := s.options.Linux.Apply(s.network); err != nil {
-		s.fault(FaultLab, "Linux", "%v", err)
+		s.Fault(FaultLab, "Linux", "%v", err)
 	}
 	s.writeHostname()
 	s.configureFRR()
 	if s.swss != nil {
 		if seen, err := s.options.Linux.Observe(); err != nil {
-			s.fault(FaultLab, "Linux", "%v", err)
+			s.Fault(FaultLab, "Linux", "%v", err)
 		} else {
 			s.swss.followCarrier(seen.Carrier)
 			s.swss.followRoutes(seen.Routes)
@@ -154,7 +154,7 @@ func (s *StandIn) writeHostname() {
 	}
 	s.hostname = s.network.Hostname
 	if err := image.WriteFile(s.options.Root, "etc/hostname", s.hostname+"\n", 0o644); err != nil {
-		s.fault(FaultLab, "hostname", "%v", err)
+		s.Fault(FaultLab, "hostname", "%v", err)
 	}
 }
 

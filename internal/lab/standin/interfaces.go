@@ -48,7 +48,7 @@ func (s *swss) takeRole(t task, portName string, wanted role) *role {
 			continue
 		}
 		if !held.unseen {
-			s.fault(FaultRoleChange, t.name(), "written before %q had left STATE_DB and ASIC_DB", name)
+			s.Fault(FaultRoleChange, t.name(), "written before %q had left STATE_DB and ASIC_DB", name)
 		}
 		return nil
 	}

@@ -107,13 +107,13 @@ func typeNumbers() map[string]uint64 {
 // asic keeps SAI objects in ASIC_DB. Attributes are named without their SAI_<TYPE>_ATTR_ prefix.
 type asic struct {
 	*output
-	record  *record
+	record  *Record
 	types   map[oid]string
 	numbers map[string]uint64
 	last    uint64
 }
 
-func newASIC(r *record) *asic {
+func newASIC(r *Record) *asic {
 	a := &asic{output: newOutput(sonicdb.ASIC), record: r, types: map[oid]string{switchOID: "SWITCH"}, numbers: typeNumbers(), last: 1}
 	a.program(switchOID, "INIT_SWITCH", "true")
 	a.set(asicKey("VIRTUAL_ROUTER", routerOID), "NULL", "NULL")
@@ -139,7 +139,7 @@ func (a *asic) write(kind, id string, attributes ...string) {
 	for pair := range slices.Chunk(attributes, 2) {
 		name := "SAI_" + kind + "_ATTR_" + pair[0]
 		if a.record.refuses(name, pair[1]) {
-			a.record.notice(name, "the ASIC refused %q", pair[1])
+			a.record.Notice(name, "the ASIC refused %q", pair[1])
 			continue
 		}
 		a.set(asicKey(kind, id), name, pair[1])

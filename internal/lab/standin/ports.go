@@ -54,7 +54,7 @@ func (s *swss) handlePort(t task) outcome {
 	}
 	for _, r := range s.roles[p.name] {
 		if imposed := s.lagMTU[r.parent]; r.table == "PORTCHANNEL_MEMBER" && mtu != imposed {
-			s.notice(t.name(), "a member keeps the MTU of %s", r.parent)
+			s.Notice(t.name(), "a member keeps the MTU of %s", r.parent)
 			mtu = imposed
 		}
 	}
@@ -101,7 +101,7 @@ func (s *swss) addPort(name, lanes string) *port {
 		speeds = append(speeds, strconv.Itoa(speed))
 	}
 	s.state.set("PORT_TABLE|"+name, "state", "ok", "supported_speeds", strings.Join(speeds, ","), "supported_fecs", "none,rs,fc")
-	s.state.set("BUFFER_MAX_PARAM_TABLE|"+name, "max_headroom_size", strconv.Itoa(maxPortHeadroom),
+	s.state.set("BUFFER_MAX_PARAM_TABLE|"+name, "max_headroom_size", strconv.Itoa(image.MaxPortHeadroom),
 		"max_priority_groups", strconv.Itoa(queuesPerPort), "max_queues", strconv.Itoa(queuesPerPort))
 	s.counters.set("COUNTERS_PORT_NAME_MAP", name, p.id)
 	s.mapCounters(p)

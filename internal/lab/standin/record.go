@@ -29,8 +29,8 @@ type Fault struct {
 
 func (f Fault) String() string { return fmt.Sprintf("%s: %q: %s", f.Kind, f.Key, f.Reason) }
 
-// record is what outlives a restart of swss: the faults, the log, and the values that the ASIC refuses.
-type record struct {
+// Record is what outlives a restart of swss: the faults, the log, and the values that the ASIC refuses.
+type Record struct {
 	log *slog.Logger
 
 	mu      sync.Mutex
@@ -39,7 +39,11 @@ type record struct {
 	refused map[[2]string]bool
 }
 
-func (r *record) fault(kind, key, format string, args ...any) {
+// NewRecord returns an empty record.
+func NewRecord(log *slog.Logger) *Record { return &Record{log: log, refused: map[[2]string]bool{}} }
+
+// Fault records something that would have broken a real switch.
+func (r *Record) Fault(kind, key, format string, args ...any) {
 	fault := Fault{Kind: kind, Key: key, Reason: fmt.Sprintf(format, args...)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -49,8 +53,8 @@ func (r *record) fault(kind, key, format string, args ...any) {
 	}
 }
 
-// notice records what SONiC would only have sent to syslog.
-func (r *record) notice(key, format string, args ...any) {
+// Notice records what SONiC would only have sent to syslog.
+func (r *Record) Notice(key, format string, args ...any) {
 	text := fmt.Sprintf("%q: %s", key, fmt.Sprintf(format, args...))
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -61,34 +65,34 @@ func (r *record) notice(key, format string, args ...any) {
 }
 
 // Faults returns the first faults since the stand-in started, each once.
-func (r *record) Faults() []Fault {
+func (r *Record) Faults() []Fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return append([]Fault{}, r.faults...)
 }
 
 // Notices returns the latest rows and values that were dropped without harm to the daemons.
-func (r *record) Notices() []string {
+func (r *Record) Notices() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return append([]string{}, r.notices...)
 }
 
 // Refuse keeps one value of a SAI attribute from reaching ASIC_DB from now on.
-func (r *record) Refuse(attribute, value string) {
+func (r *Record) Refuse(attribute, value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refused[[2]string{attribute, value}] = true
 }
 
 // AcceptAll undoes every Refuse. What was refused is not tried again.
-func (r *record) AcceptAll() {
+func (r *Record) AcceptAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	clear(r.refused)
 }
 
-func (r *record) refuses(attribute, value string) bool {
+func (r *Record) refuses(attribute, value string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.refused[[2]string{attribute, value}]

@@ -19,7 +19,7 @@ func (s *swss) onlyExtended(handle func(task) outcome) func(task) outcome {
 			return handle(t)
 		}
 		if !t.deleted() {
-			s.fault(FaultUnmodelled, t.name(), "this image has no model for the row, which stops config reload")
+			s.Fault(FaultUnmodelled, t.name(), "this image has no model for the row, which stops config reload")
 		}
 		return done
 	}

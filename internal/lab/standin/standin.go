@@ -19,7 +19,7 @@ import (
 // Options says which switch to play.
 type Options struct {
 	Root  string
-	ARS   bool
+	Spec  image.Spec
 	Linux Linux
 	FRR   FRR
 	Log   *slog.Logger
@@ -27,7 +27,7 @@ type Options struct {
 
 // StandIn is one switch's stand-in. Its containers start out stopped.
 type StandIn struct {
-	*record
+	*Record
 	options  Options
 	extended bool // the image has the extended flavour's models
 	headroom headroomTable
@@ -65,7 +65,7 @@ func New(options Options) (*StandIn, error) {
 	}
 	return &StandIn{
 		extended: tables["CFG_L2MC_TABLE"],
-		record:   &record{log: options.Log, refused: map[[2]string]bool{}},
+		Record:   NewRecord(options.Log),
 		options:  options, headroom: headroom, requests: make(chan request), cut: map[string]bool{},
 	}, nil
 }
@@ -78,6 +78,7 @@ const (
 
 // Run follows CONFIG_DB until ctx ends. When Redis comes back after a loss, swss starts afresh from the rows that it finds.
 func (s *StandIn) Run(ctx context.Context) {
+	defer s.options.FRR.Stop()
 	for ctx.Err() == nil {
 		if err := s.follow(ctx); err != nil && ctx.Err() == nil {
 			s.log.Debug("no Redis", "error", err)
@@ -271,12 +272,12 @@ func (s *StandIn) SetCable(ctx context.Context, port string, plugged bool) error
 
 func (s *StandIn) restartSwss() {
 	if s.swssStarted && s.config != nil {
-		s.swss, s.replaceAll = newSwss(s.record, s.options.ARS, s.extended, s.headroom, s.config), true
+		s.swss, s.replaceAll = newSwss(s.Record, s.options.Spec, s.extended, s.headroom, s.config), true
 	}
 }
 
 func (s *StandIn) restartBGPManager() {
 	if s.bgpMode != "" && s.config != nil {
-		s.bgp, s.routingDue = newBGPManager(s.record, s.bgpMode, s.config), true
+		s.bgp, s.routingDue = newBGPManager(s.Record, s.bgpMode, s.config), true
 	}
 }

@@ -74,7 +74,7 @@ func (s *swss) handleHash(t task) outcome {
 			s.asic.destroy(s.global.hashes[field])
 			delete(s.global.hashes, field)
 		} else if !setFields(field, value) {
-			s.fault(FaultUnmodelled, t.name(), "this image cannot hash on %s", value)
+			s.Fault(FaultUnmodelled, t.name(), "this image cannot hash on %s", value)
 		}
 	}
 	return s.eachSetting(t, []string{"ecmp_hash@", "lag_hash@", "ecmp_hash_algorithm", "lag_hash_algorithm"}, func(field, value string) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
 )
 
@@ -37,8 +38,9 @@ type consumer struct {
 
 // swss is the state of the swss container's daemons. A restart throws it away.
 type swss struct {
-	*record
+	*Record
 	hasARS, extended bool
+	vendor           string
 
 	appl, state, counters, applState *output
 	asic                             *asic
@@ -74,9 +76,9 @@ type swss struct {
 	aclPorts     map[string][]string
 }
 
-func newSwss(r *record, hasARS, extended bool, headroom headroomTable, config sonicdb.Config) *swss {
+func newSwss(r *Record, spec image.Spec, extended bool, headroom headroomTable, config sonicdb.Config) *swss {
 	s := &swss{
-		record: r, hasARS: hasARS, extended: extended, asic: newASIC(r),
+		Record: r, hasARS: spec.Flavour != image.Stock, vendor: spec.Vendor(), extended: extended, asic: newASIC(r),
 		appl: newOutput(sonicdb.Appl), state: newOutput(sonicdb.State),
 		counters: newOutput(sonicdb.Counters), applState: newOutput(sonicdb.ApplState),
 		consumers: map[string]*consumer{}, ports: map[string]*port{}, vlans: map[string]oid{}, lags: map[string]oid{},
@@ -196,13 +198,13 @@ func (s *swss) handleMetadata(t task) outcome {
 
 // drop ends a task that SONiC logs and forgets.
 func (s *swss) drop(t task, format string, args ...any) outcome {
-	s.notice(t.name(), "dropped: "+format, args...)
+	s.Notice(t.name(), "dropped: "+format, args...)
 	return done
 }
 
 // crash ends a task on which orchagent throws. The stand-in carries on, so that later faults show too.
 func (s *swss) crash(t task, format string, args ...any) outcome {
-	s.fault(FaultCrash, t.name(), format, args...)
+	s.Fault(FaultCrash, t.name(), format, args...)
 	return done
 }
 

@@ -1,0 +1,112 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/lab/standin"
+)
+
+const supervisorConfig = "/etc/supervisor/conf.d/supervisord.conf"
+
+// StartBGP runs the container's own boot script, which renders FRR's files, and then starts what the script chose.
+// bgpcfgd is not run: in its mode FRR has only the boot files.
+func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
+	output, err := exec.CommandContext(ctx, "/usr/bin/docker_init.sh").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("docker_init.sh: %w: %s", err, output)
+	}
+	if _, trace, failed := strings.Cut(string(output), "Traceback"); failed {
+		c.Fault(standin.FaultCrash, "docker_init.sh", "a template was not rendered: %s", lastLine(trace, "Error", "jinja2."))
+	}
+	chosen, err := os.ReadFile(supervisorConfig)
+	if err != nil {
+		return "", err
+	}
+	if err := pointAtRelay(); err != nil {
+		return "", err
+	}
+	if err := c.start(&c.bgp, "fpmsyncd"); err != nil {
+		return "", err
+	}
+	if err := c.frr.StartFromFiles(); err != nil {
+		return "", err
+	}
+	if strings.Contains(string(chosen), "[program:vtysh_b]") {
+		// It carries on past a line that FRR refuses, and then exits with an error that nobody reads.
+		if output, err := exec.CommandContext(ctx, "/usr/bin/vtysh", "-b").CombinedOutput(); err != nil {
+			c.Notice("vtysh -b", "%s", output)
+		}
+	}
+	if err := c.frr.Tune(c.options.Spec.PortNames()); err != nil {
+		return "", err
+	}
+	if !strings.Contains(string(chosen), "[program:frrcfgd]") {
+		return standin.ModeBgpcfgd, nil
+	}
+	return standin.ModeFrrcfgd, c.startFrrcfgd(ctx)
+}
+
+// pointAtRelay sends zebra's routes through relayFPM, if the boot files send them anywhere.
+func pointAtRelay() error {
+	const line = "fpm address 127.0.0.1"
+	for _, path := range []string{"/etc/frr/frr.conf", "/etc/frr/zebra.conf"} {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			continue // the mode has only one of them
+		}
+		err = os.WriteFile(path, []byte(strings.ReplaceAll(string(text), line+"\n", line+" port "+fpmRelayPort+"\n")), 0o644)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastLine returns the last line of a text that has one of the marks.
+func lastLine(text string, marks ...string) (found string) {
+	for line := range strings.Lines(text) {
+		for _, mark := range marks {
+			if strings.Contains(line, mark) {
+				found = strings.TrimSpace(line)
+			}
+		}
+	}
+	return found
+}
+
+// startFrrcfgd returns once it follows CONFIG_DB.
+func (c *Containers) startFrrcfgd(ctx context.Context) error {
+	// It insists on a socket of each of these. FRR 8 has no mgmtd, and its staticd takes the same commands.
+	for absent, daemon := range map[string]string{"mgmtd": "staticd", "ospfd": "bfdd", "pimd": "bfdd"} {
+		err := os.Symlink(daemon+".vty", "/run/frr/"+absent+".vty")
+		if err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
+	}
+	config := c.dial(sonicdb.ConfigDB)
+	defer config.Close()
+	listeners := func() int64 { return config.Publish(ctx, "__keyspace@4__:LAB_PROBE", "").Val() }
+	before := listeners()
+	if err := c.start(&c.bgp, "frrcfgd"); err != nil {
+		return err
+	}
+	return await(ctx, &c.bgp, "frrcfgd", func() bool {
+		now := listeners()
+		before = min(before, now) // the agent listens too, and may stop meanwhile
+		return now > before
+	})
+}
+
+// StopBGP stops FRR and the programs beside it.
+func (c *Containers) StopBGP(context.Context) error {
+	// zebra withdraws its routes through fpmsyncd as it ends.
+	c.frr.Stop()
+	c.bgp.stop()
+	return nil
+}
