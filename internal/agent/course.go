@@ -31,6 +31,8 @@ type course struct {
 	clockSteps []linuxptp.Step
 	leaveClock bool
 
+	// wantedMode is the one that the intent asks of bgp, or "" if it has no bgp section.
+	wantedMode string
 	// restart says that bgp must start again to read the target's mode, and notRestarted why it has not.
 	restart      bool
 	notRestarted error
@@ -58,8 +60,9 @@ func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) 
 	c.clock, c.clockSteps = h.intent.Translation.PTP, linuxptp.Steps(a.host, h.intent.Translation.PTP)
 	configdb.Keep(c.target, h.kept)
 	c.spareHeldRoles(rules, h.kept)
+	configdb.DropStandbys(c.target, rules)
 
-	givenUp, options := h.leaving.Created(), configdb.PlanOptions{}
+	givenUp, options := h.leaving.Created(), configdb.PlanOptions{InForce: a.valuesInForce(s.live)}
 	for _, rule := range rules {
 		for _, key := range rule.Keys {
 			delete(givenUp, key)
@@ -74,7 +77,8 @@ func (a *Agent) chart(ctx context.Context, s scene, h heading) (*course, error) 
 		summary, _ := a.frr.Summary(ctx)
 		options.RunningASN = strconv.FormatUint(uint64(summary.AS), 10)
 	}
-	c.restart = a.needsRestart(ctx, s.live, c.target, options.OwnsMaxPaths, h.leaving.Holds(configdb.BGPFamily))
+	c.wantedMode = bgp.ModeOf(rules)
+	c.restart = a.needsRestart(ctx, s.live, c.target, c.wantedMode, h.leaving.Holds(configdb.BGPFamily))
 	options.RestartBGP = c.restart
 	c.plan = configdb.NewPlan(s.live, c.target, c.changes, options)
 	return c, nil
@@ -100,7 +104,7 @@ func (c *course) spareHeldRoles(rules []configdb.Rule, kept []configdb.Edit) {
 }
 
 // skipsFRR reports whether FRR cannot show the rows. Only frrcfgd acts on them, once it runs.
-func (c *course) skipsFRR() bool { return c.restart || bgp.Mode(c.target) != bgp.Frrcfgd }
+func (c *course) skipsFRR() bool { return c.restart || !bgp.ReadsRows(bgp.Mode(c.target)) }
 
 // verdictError reports that the switch did not take a change, as opposed to a passing fault.
 type verdictError struct{ cause string }
@@ -126,7 +130,7 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 			c.restart = c.notRestarted != nil
 			continue
 		}
-		if err = a.write(ctx, stage.Changes); err != nil {
+		if err := a.writeStage(ctx, stage); err != nil {
 			return err
 		}
 		c.lastWrite = time.Now()
@@ -183,6 +187,28 @@ func (a *Agent) setLifted(rows configdb.DB) error {
 	}
 	a.lifted = rows
 	return nil
+}
+
+// removalPatience is short, since an object that never reached the ASIC cannot be seen to leave it.
+const removalPatience = 5 * time.Second
+
+// writeStage writes a stage, and waits for the objects that it frees to leave the ASIC.
+func (a *Agent) writeStage(ctx context.Context, stage configdb.Stage) error {
+	before, err := a.observer.Objects(ctx, stage.Removals)
+	if err != nil {
+		return err
+	}
+	if err := a.write(ctx, stage.Changes); err != nil {
+		return err
+	}
+	if !before.Lost(nil, stage.Removals) { // there is no swss to hold them
+		return nil
+	}
+	_, err = poll(ctx, removalPatience, func() (bool, error) {
+		now, err := a.observer.Objects(ctx, stage.Removals)
+		return before.Lost(now, stage.Removals), err
+	})
+	return err
 }
 
 // write writes changes unless SONiC is reloading or warm booting, which cannot then begin meanwhile.

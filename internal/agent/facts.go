@@ -11,6 +11,7 @@ import (
 	"ucentral-agent/internal/ars"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/internal/roce"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -39,7 +40,7 @@ func (a *Agent) look(ctx context.Context) (scene, error) {
 // the inputs of a running document that is to be translated again, or nil for a new one.
 func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.Learned, following *store.Inputs) (*configdb.Facts, store.Inputs, error) {
 	version := a.host.Version()
-	facts := &configdb.Facts{DB: base, Learned: learned, Image: configdb.Image{Release: version.Number()}}
+	facts := &configdb.Facts{DB: base, Learned: learned, Image: configdb.Image{Release: version.Number(), ASIC: version.ASIC}}
 	inputs := store.Inputs{Agent: a.version, Image: version.Build, Learned: learned, Lanes: map[string]string{}}
 	inputs.FRR = a.frrVersion(ctx, following, inputs.Image)
 	if facts.Image.FRR = inputs.FRR; following != nil {
@@ -60,6 +61,14 @@ func (a *Agent) gather(ctx context.Context, base configdb.DB, learned configdb.L
 	if facts.State, err = a.redis.Rows(ctx, redisdb.State, keys); err != nil {
 		return nil, inputs, err
 	}
+	if base.DynamicBuffers() {
+		figures, err := a.redis.Matching(ctx, redisdb.State, roce.ASICTablePrefix+"*")
+		if err != nil {
+			return nil, inputs, err
+		}
+		maps.Copy(facts.State, figures)
+	}
+	inputs.FEC = fecInForce(facts, &a.now().state.Intent)
 	if following != nil && following.ARSCapable && following.Image == inputs.Image {
 		facts.State[ars.Capability] = configdb.Fields{"create": "true"} // the row is gone while swss restarts
 	}

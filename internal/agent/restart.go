@@ -48,10 +48,10 @@ func (a *Agent) noteBGP(unit store.BGPUnit) error {
 
 // needsRestart reports whether bgp runs in another mode than the one that the agent is taking it to.
 // A mode that someone else has set is never a reason.
-func (a *Agent) needsRestart(ctx context.Context, live, target configdb.DB, wantsBGP, hadBGP bool) bool {
+func (a *Agent) needsRestart(ctx context.Context, live, target configdb.DB, wanted string, hadBGP bool) bool {
 	noted, mode := a.now().notes.BGP, bgp.Mode(target)
 	switch {
-	case wantsBGP && mode != bgp.Frrcfgd, !wantsBGP && !hadBGP && !noted.Owed:
+	case wanted != "" && mode != wanted, wanted == "" && !hadBGP && !noted.Owed:
 		return false
 	case bgp.Mode(live) == mode && (noted.Mode == "" || noted.Mode == mode):
 		return false
@@ -84,7 +84,7 @@ func startAllowed(unit store.BGPUnit) error {
 
 // mayDropSessions returns an error if the restart into frrcfgd's mode would drop sessions of someone else's.
 func (a *Agent) mayDropSessions(ctx context.Context, c *course, takeOver bool) error {
-	if !c.restart || takeOver || bgp.Mode(c.target) != bgp.Frrcfgd {
+	if !c.restart || takeOver || c.wantedMode == "" {
 		return nil
 	}
 	const remedy = `; set "take-over": true in third-party.fabric.bgp to accept that`

@@ -166,7 +166,7 @@ func (a *Agent) observeSection(ctx context.Context, k known, live configdb.DB, r
 	case len(findings) > 0:
 		return Written, findings[0].String()
 	case isBGP:
-		return Confirmed, a.countSessions(ctx, changes)
+		return a.observeRouting(ctx, live, changes)
 	}
 	return Confirmed, ""
 }
@@ -202,15 +202,29 @@ func asChanges(live configdb.DB, rules []configdb.Rule) map[string]configdb.Chan
 	return changes
 }
 
-func (a *Agent) countSessions(ctx context.Context, rows map[string]configdb.Change) string {
-	summary, _ := a.frr.Summary(ctx)
+// observeRouting follows BGP's routes to the ASIC, once FRR has the rows.
+func (a *Agent) observeRouting(ctx context.Context, live configdb.DB, rows map[string]configdb.Change) (state, reason string) {
+	summary, err := a.frr.Summary(ctx)
+	if err != nil {
+		return Written, err.Error()
+	}
 	up, wanted := 0, 0
 	for key, change := range rows {
-		if configdb.Table(key) == "BGP_NEIGHBOR" && change.New != nil {
-			if wanted++; summary.Sessions[configdb.PortOf(key)].Up() {
-				up++
-			}
+		if configdb.Table(key) != "BGP_NEIGHBOR" || change.New == nil {
+			continue
+		}
+		wanted++
+		if summary.Sessions[configdb.PortOf(key)].Up() {
+			up++
 		}
 	}
-	return fmt.Sprintf("%d of %d sessions up", up, wanted)
+	switch missing, err := a.observer.MissingRoutes(ctx, live); {
+	case err != nil:
+		return Written, err.Error()
+	case missing != nil && missing.Contradicted:
+		return Failed, missing.Reason
+	case missing != nil:
+		return Written, missing.Reason
+	}
+	return Confirmed, fmt.Sprintf("%d of %d sessions up", up, wanted)
 }

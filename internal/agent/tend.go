@@ -121,6 +121,10 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	a.reportDrift(found)
 	repairs, contested, kept := a.triage(found)
 
+	corrected, err := a.correct(ctx, s, kept)
+	if corrected || err != nil {
+		return err // its commit asks for another look
+	}
 	if state.Unconfirmed != nil && time.Now().After(state.Unconfirmed.Deadline) {
 		return a.expire(ctx, s, kept)
 	}
@@ -141,7 +145,7 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	a.watching.repaired(repairs, contested, time.Now())
 	a.caughtUp(s)
 	a.saveIfOwed(ctx)
-	return nil
+	return a.restoreVNIs(ctx)
 }
 
 // triage sorts hand edits into those to repair, those that another writer insists on, and all that are to stay.

@@ -64,8 +64,9 @@ func Read(section jsondoc.Value, facts *configdb.Facts) *Config {
 	if c.Loopback = c.LoopbackAt.IPv4(); c.Loopback.IsValid() && !c.Loopback.IsSingleIP() {
 		c.LoopbackAt.Expected("a /32")
 	}
-	if mode := facts.DB[configdb.Metadata]["docker_routing_config_mode"]; strings.HasPrefix(mode, "split") {
-		section.Invalid("docker_routing_config_mode is %q, in which FRR's files are the operator's; set it to unified to let the agent configure BGP", mode)
+	if mode := facts.DB[configdb.Metadata][modeField]; strings.HasPrefix(mode, "split") {
+		section.Invalid("docker_routing_config_mode is %q, in which FRR's files are the operator's; set it to %s to let the agent configure BGP",
+			mode, modeFields(facts.Image.Release)[modeField])
 	}
 	names := map[string]bool{}
 	for _, entry := range section.Get("peer-groups").Items() {
@@ -135,8 +136,7 @@ func (c *Config) Rules(subnets []Subnet, facts *configdb.Facts) []configdb.Rule 
 	paths := min(max(len(c.Ports()), fewestPaths), mostPaths)
 	policies := []string{importMap, exportMap}
 	rules := []configdb.Rule{
-		configdb.Row(configdb.Metadata, configdb.Fields{"frr_mgmt_framework_config": "true", "docker_routing_config_mode": "unified"},
-			configdb.From(c.at, "only frrcfgd can configure unnumbered neighbours")),
+		configdb.Row(configdb.Metadata, modeFields(facts.Image.Release), configdb.From(c.at, "only frrcfgd can configure unnumbered neighbours")),
 		configdb.Row(configdb.Metadata, configdb.Fields{"bgp_asn": asn}, configdb.From(c.at.Get("asn"), "")),
 		configdb.Row(loopback, nil, configdb.From(c.LoopbackAt, "")),
 		{Keys: configdb.KeysOf("ROUTE_MAP_SET", policies), Origin: origin},

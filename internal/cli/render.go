@@ -71,7 +71,7 @@ func (a *app) offlineFacts(configFile, hwsku, yang string) (*configdb.Facts, err
 	if yang == "" {
 		yang = a.host().Path(sonic.ModelDir)
 	}
-	facts := &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil), Image: configdb.Image{Release: a.host().Version().Number()}}
+	facts := &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil), Image: configdb.Image{Release: a.host().Version().Number(), ASIC: a.host().Version().ASIC}}
 	if facts.Image.HeadroomTable, err = sonic.HeadroomTable(hwsku); err != nil {
 		return nil, err
 	}

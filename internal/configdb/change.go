@@ -115,7 +115,7 @@ func Keep(target DB, repairs []Edit) {
 func WithUsers(target DB, changes []Change) []Change {
 	updated, updatedKinds := map[string]bool{}, map[string]bool{}
 	for _, c := range changes {
-		if c.Old != nil && c.New != nil && !isPhysical(c.Key) && Table(c.Key) != "PORTCHANNEL" {
+		if c.Old != nil && c.New != nil && !isPhysical(c.Key) && Table(c.Key) != "PORTCHANNEL" && !strings.HasPrefix(c.Key, "BGP_") {
 			updated[c.Key], updatedKinds[kindName(c.Key)] = true, true
 		}
 	}

@@ -30,6 +30,8 @@ type Image struct {
 	HeadroomTable string
 	// Release is the branch, such as 202411. It is 0 for master and when unknown.
 	Release int
+	// ASIC is the vendor, as asic_type names it, or "" when unknown.
+	ASIC string
 	// FRR is the running one's major, minor and patch number, or zeros when unknown.
 	FRR [3]int
 }

@@ -19,6 +19,10 @@ type kind struct {
 	createOnly []string
 	// defaults are written before their field is deleted, since deleting leaves the old value in force.
 	defaults Fields
+	// outlivesRow marks rows whose defaults must also be written before the whole row is deleted.
+	outlivesRow bool
+	// object is the SAI type of a row that others use by name, and that orchagent will not remove while they do.
+	object string
 	// lingers marks bindings that are deleted last, once PFC no longer relies on them.
 	lingers bool
 	// indivisible marks rows that mean nothing, or break their model, with only some of their fields.
@@ -59,7 +63,7 @@ var (
 var kinds = map[string]kind{
 	// Any write to PORT wakes buffermgrd, which must already see the cable length of 0m. A LAG's member takes no MTU but the LAG's.
 	"PORT":               {after: []string{"CABLE_LENGTH", "PORTCHANNEL"}, defaults: Fields{"mtu": "9100", "admin_status": "down", "autoneg": "off"}},
-	"FLEX_COUNTER_TABLE": {defaults: Fields{"FLEX_COUNTER_STATUS": "disable"}},
+	"FLEX_COUNTER_TABLE": {defaults: Fields{"FLEX_COUNTER_STATUS": "disable"}, outlivesRow: true},
 
 	"PORTCHANNEL":                           {createOnly: []string{"min_links", "fallback", "fast_rate", "lacp_key"}, indivisible: true},
 	"PORTCHANNEL_MEMBER":                    {parents: []string{onLAG, "PORT|$2"}},
@@ -96,16 +100,29 @@ var kinds = map[string]kind{
 	},
 	"ACL_RULE": {parents: []string{"ACL_TABLE|$1"}, after: []string{"BGP_NEIGHBOR"}, indivisible: true},
 
-	"BUFFER_PROFILE": {links: map[string]string{"pool": "BUFFER_POOL|$v"}, after: []string{"SWITCH_TRIMMING"}, indivisible: true},
-	"BUFFER_PG":      {parents: []string{onPort}, links: bufferProfile, lingers: true},
-	"BUFFER_QUEUE":   {parents: []string{onPort}, links: bufferProfile, lingers: true},
+	// orchagent cannot remove this row, so it first gets SAI's defaults.
+	"SWITCH_TRIMMING": {defaults: Fields{"size": "128", "dscp_value": "0", "queue_index": "0"}, outlivesRow: true},
+
+	"BUFFER_PROFILE": {links: map[string]string{"pool": "BUFFER_POOL|$v"}, after: []string{"SWITCH_TRIMMING"}, indivisible: true, object: "BUFFER_PROFILE"},
+	"WRED_PROFILE":   {object: "WRED"},
+	"SCHEDULER":      {object: "SCHEDULER"},
+
+	"DSCP_TO_TC_MAP":                     {object: "QOS_MAP"},
+	"TC_TO_QUEUE_MAP":                    {object: "QOS_MAP"},
+	"TC_TO_PRIORITY_GROUP_MAP":           {object: "QOS_MAP"},
+	"MAP_PFC_PRIORITY_TO_QUEUE":          {object: "QOS_MAP"},
+	"PFC_PRIORITY_TO_PRIORITY_GROUP_MAP": {object: "QOS_MAP"},
+
+	"BUFFER_PG":    {parents: []string{onPort}, links: bufferProfile, lingers: true},
+	"BUFFER_QUEUE": {parents: []string{onPort}, links: bufferProfile, lingers: true},
 	"QUEUE": {
 		parents: []string{onPort}, links: map[string]string{"scheduler": "SCHEDULER|$v", "wred_profile": "WRED_PROFILE|$v"},
 		after: []string{"BUFFER_PG", "BUFFER_QUEUE"}, lingers: true,
 	},
 	globalQoSMap:   {links: qosMaps},
 	"PORT_QOS_MAP": {parents: []string{onPort}, links: qosMaps, after: []string{"QUEUE"}}, // PFC starts with headroom in place
-	"PFC_WD":       {parents: []string{onPort}, after: []string{"PORT_QOS_MAP", watchdogGlobal}, indivisible: true},
+	// A running watchdog keeps its first action, and an update during a storm makes it forget to end the mitigation.
+	"PFC_WD": {parents: []string{onPort}, after: []string{"PORT_QOS_MAP", watchdogGlobal}, createOnly: []string{"*"}, indivisible: true},
 
 	"ARS_PROFILE": {links: map[string]string{"default_ars_object": "ARS_OBJECT|$v"}},
 	// orchagent crashes when an interface row is rewritten, and hangs when the profile goes before it.

@@ -12,6 +12,8 @@ type Stage struct {
 	Changes []Change
 	// RestartBGP is a stage of its own, with no changes.
 	RestartBGP bool
+	// Removals counts, by SAI type, the objects that leave the ASIC once the changes have taken effect.
+	Removals map[string]int
 }
 
 // Plan is the stages that take CONFIG_DB to its target, in order.
@@ -21,7 +23,7 @@ type Plan struct {
 	// someone else's, so they must be on disk before the first write.
 	Lifted DB
 
-	live DB
+	live, inForce DB
 }
 
 // PlanOptions is what a plan needs to know beyond the rows.
@@ -32,11 +34,14 @@ type PlanOptions struct {
 	OwnsMaxPaths bool
 	// RunningASN is FRR's own, if known. Putting it back after a hand edit that frrcfgd ignored resets nothing.
 	RunningASN string
+	// InForce has, by row, what this switch uses where a field is absent. Such a value is written before its field is deleted.
+	InForce DB
 }
 
 // NewPlan orders the changes from live to target by what refers to what.
 func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
-	p := &Plan{Lifted: DB{}, live: live}
+	p := &Plan{Lifted: DB{}, live: live, inForce: options.InForce}
+	changes = p.releaseDeleted(target, changes)
 	changes = p.unbindVNIs(target, p.lift(target, changes, options.RunningASN))
 	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
 		p.add(changes)
@@ -141,6 +146,12 @@ func (p *Plan) add(changes []Change) {
 	for _, c := range changes {
 		d := depth.of(kindName(c.Key))
 		switch {
+		case c.New == nil && kindOf(c.Key).outlivesRow:
+			reset := c.Old.with(p.defaultsOfRemoved(c), nil)
+			if !maps.Equal(c.Old, reset) {
+				cleanup[-d] = append(cleanup[-d], Change{c.Key, c.Old, reset})
+			}
+			handBack = append(handBack, Change{Key: c.Key, Old: reset})
 		case c.New == nil && late[c.Key]:
 			cleanup[-d] = append(cleanup[-d], c)
 		case c.New == nil:
@@ -174,18 +185,44 @@ func (p *Plan) addStage(changes []Change) {
 	}
 }
 
-// interim returns what a row must hold until the end of the plan, or nil if it can go straight to c.New.
-func (p *Plan) interim(c Change) Fields {
-	var held Fields
-	for field, value := range kindOf(c.Key).defaults {
+// defaults returns what the switch uses for the fields of a row that it does not find there.
+func (p *Plan) defaults(c Change) Fields {
+	values := kindOf(c.Key).defaults
+	if isPhysical(c.Key) && c.Old["fec"] != "" {
+		values = values.with(Fields{"fec": usualFEC(c.New)}, nil)
+	}
+	if own := p.inForce[c.Key]; own != nil {
+		values = values.with(own, nil)
+	}
+	return values
+}
+
+// defaultsOfRemoved returns the defaults of the fields that a change removes, or nil if it removes none that has another value.
+func (p *Plan) defaultsOfRemoved(c Change) (values Fields) {
+	for field, value := range p.defaults(c) {
 		if _, has := c.New[field]; !has && c.Differs(field) && c.Old[field] != value {
-			held = held.with(Fields{field: value}, nil)
+			values = values.with(Fields{field: value}, nil)
 		}
 	}
+	return values
+}
+
+// usualFEC stands in for a mode that the switch has not reported: SAI's default, unless the lanes cannot work without FEC.
+func usualFEC(port Fields) string {
+	const pam4Lane = 50_000
+	if number(port["speed"], 0)/(strings.Count(port["lanes"], ",")+1) >= pam4Lane {
+		return "rs"
+	}
+	return "none"
+}
+
+// interim returns what a row must hold until the end of the plan, or nil if it can go straight to c.New.
+func (p *Plan) interim(c Change) Fields {
+	held := p.defaultsOfRemoved(c)
 	// orchagent reads these rows no further than a field that has gone, so the others get their old values first.
 	if table := Table(c.Key); table == "SWITCH_HASH" || table == "SWITCH_TRIMMING" {
 		for field, value := range c.Old {
-			if _, has := c.New[field]; !has {
+			if _, has := c.New[field]; !has && held[field] == "" {
 				held = held.with(Fields{field: value}, nil)
 			}
 		}

@@ -22,6 +22,8 @@ type Port struct {
 	// Speed (Mb/s) and MTU start as the switch has them; the document's port settings then replace them.
 	Speed int
 	MTU   int
+	// Up starts as the switch has it. Disabled says that the document shuts the port.
+	Up, Disabled bool
 	// LAG is the one that the document makes it a member of, or nil.
 	LAG *LAG
 }
@@ -65,6 +67,7 @@ func NewPorts(db DB, cages []int) *Ports {
 		p.All = append(p.All, &Port{
 			Name: name, Alias: row["alias"], Index: number(row["index"], nameNumber(name)),
 			Lanes: strings.Count(row["lanes"], ",") + 1, Speed: number(row["speed"], 0), MTU: number(row["mtu"], DefaultMTU),
+			Up: row["admin_status"] == "up",
 		})
 	}
 	slices.SortFunc(p.All, func(a, b *Port) int { return cmp.Or(a.Index-b.Index, CompareNames(a.Name, b.Name)) })
@@ -106,6 +109,12 @@ func (p *Ports) Object(at jsondoc.Value, format string, args ...any) {
 	} else {
 		at.Invalid(format, args...)
 	}
+}
+
+// WillBeUp reports whether a port is up once the document is in force, as far as that has been read.
+func (p *Ports) WillBeUp(port *Port) bool {
+	_, named := p.named[port]
+	return (port.Up || named) && !port.Disabled
 }
 
 // Lookup returns the port with a name or alias, or nil.

@@ -110,14 +110,17 @@ func (v *visit) checkFRR(ctx context.Context) Check {
 			established++
 		}
 	}
-	switch mode := bgp.Mode(v.config); {
-	case mode == "frrcfgd":
-		return ok("frrcfgd, with %d established sessions", established)
+	switch mode, needed := bgp.Mode(v.config), bgp.ModeFor(v.host.Version().Number()); {
+	case mode == needed:
+		return ok("%s, with %d established sessions", mode, established)
+	case mode == bgp.Frrcfgd:
+		return failed("docker_routing_config_mode is unified, in which this release boots without BGP or sends no route to the ASIC",
+			"push a document with a bgp section, which sets it to separated")
 	case established > 0:
 		return warning(fmt.Sprintf("%s: the first bgp section needs a restart of bgp, which drops %d established sessions", mode, established),
 			`set "take-over": true in third-party.fabric.bgp`)
 	default:
-		return ok("%s: the first bgp section restarts bgp once, in frrcfgd mode", mode)
+		return ok("%s: the first bgp section restarts bgp once, in %s mode", mode, needed)
 	}
 }
 

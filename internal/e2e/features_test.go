@@ -64,7 +64,7 @@ func TestFeatureExamples(t *testing.T) {
 		{"dual-homing", "mclag", "unsupported: third-party.fabric.mclag: this image has no iccpd", "written: MCLAG_DOMAIN|1: iccpd has no session with 10.1.0.12"},
 		{"tenants-leaf", "evpn", "written: VRF|VrfBlue: FRR takes VNI 50002 for L2", "written: VRF|VrfBlue"},
 		{"hash", "hash", "written: DEVICE_METADATA|localhost: the hash seed becomes 0 when swss next starts; left out: third-party.fabric.hash.ecmp.queue-pair", "written"},
-		{"pinning", "pinning", "unsupported", "confirmed"},
+		{"pinning", "pinning", "unsupported", "written: ACL_RULE|"},
 		{"everything", "trimming", "unsupported: third-party.fabric.trimming: the ASIC does not report", "confirmed"},
 		{"trimming", "trimming", "unsupported", "confirmed"},
 		{"multicast", "multicast", "unsupported: interfaces[0].ipv4.multicast.igmp: this image does not model", "written: CFG_L2MC_TABLE|Vlan101"},

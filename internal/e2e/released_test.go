@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -161,4 +162,56 @@ func TestAReleasedConfirmTimerExpires(t *testing.T) {
 	b.moveDeadline(time.Now().Add(-time.Minute))
 	b.start().awaitAlarm("push-rolled-back")
 	check(t, difference(b.rows(), flatten(must(sonicdb.Load(sonicdb.SavedFile(b.root)))(t))))
+}
+
+func TestRowsThatAbortOrchagentAreCorrectedOnce(t *testing.T) {
+	t.Parallel()
+	const profile = "BUFFER_PROFILE|roce_p1_100g_pgd"
+	b := releasedBox(t, "dynamic")
+	b.moveDeadline(time.Now().Add(time.Hour))
+	before, savedBefore := b.rows(), must(sonic.Host(b.root).SavedConfig())(t)
+	b.start().awaitAlarm("drained")
+	// The confirm timer holds back `config save`, so the saved file must be put right in place.
+	for _, pair := range [][2]configdb.DB{{before, b.rows()}, {savedBefore, must(sonic.Host(b.root).SavedConfig())(t)}} {
+		changes := configdb.Diff(pair[0], pair[1])
+		if len(changes) != 1 || fmt.Sprint(changes[0].Key, changes[0].Edit().New) != profile+"map[xoff:0 xon:0]" {
+			t.Errorf("changes: %+v", changes)
+		}
+	}
+	history := must(call[[]agent.HistoryEntry](b, "history", agent.Order{}))(t)
+	if len(history) != 4 || !strings.HasPrefix(history[0].Action, "correction") || b.status().ConfirmBy.IsZero() {
+		t.Errorf("history: %+v", history[0])
+	}
+
+	writes := b.writes()
+	b.kill()
+	b.start().awaitAlarm("drained")
+	if b.writes() != writes || b.status().Revision != 4 {
+		t.Error("the second start changed something")
+	}
+	b.change("release", agent.Order{})
+	if b.rows().Has(profile) {
+		t.Error("the corrected profile is not given back")
+	}
+}
+
+func TestAnExpiredTimerBringsBackNoRowThatAbortsOrchagent(t *testing.T) {
+	t.Parallel()
+	b := releasedBox(t, "dynamic")
+	b.moveDeadline(time.Now().Add(-time.Minute))
+	b.start().awaitAlarm("push-rolled-back")
+	b.awaitField("WRED_PROFILE|roce_p1_100g_ecn", "green_drop_probability", "20")
+	b.awaitField("BUFFER_PROFILE|roce_p1_100g_pgd", "xoff", "0")
+}
+
+func TestUnifiedModeIsCorrectedOn202411(t *testing.T) {
+	t.Parallel()
+	b := releasedBox(t, "release-202411")
+	b.start().awaitField(configdb.Metadata, "docker_routing_config_mode", "separated")
+	testenv.Eventually(t, func() error {
+		if revision, restarts := b.status().Revision, b.calls("usr/bin/systemctl.log"); revision != 2 || restarts != 1 {
+			return fmt.Errorf("revision %d, %d restarts of bgp", revision, restarts)
+		}
+		return nil
+	})
 }

@@ -28,11 +28,25 @@ import (
 //	edit FROM TO OLD NEW...        copy a file with replacements
 //	build PACKAGE                  put one of the repository's programs on the PATH
 //	remember SWITCH, unchanged SWITCH    note CONFIG_DB, and wait until it is so again
-func TestScenarios(t *testing.T) {
+func TestScenarios(t *testing.T) { runScenarios(t, "", "*") }
+
+// sonicDir is taken out of the environment, where it would make every lab run SONiC's own programs.
+var sonicDir = func() string {
+	defer os.Unsetenv("SONIC_DIR")
+	return os.Getenv("SONIC_DIR")
+}()
+
+// runScenarios runs some of the scripts on SONiC's programs in a folder, or with "" on the stand-in.
+func runScenarios(t *testing.T, programs string, names ...string) {
 	needRoot(t)
+	var scripts []string
+	for _, name := range names {
+		scripts = append(scripts, files(t, "testdata/scenarios/"+name+".txtar")...)
+	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/scenarios",
+		Files: scripts,
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("SONIC_DIR", programs)
 			dir, err := os.MkdirTemp("", "lab") // the script's own directory is too long a path for sockets
 			env.Setenv("UCENTRAL_LAB_DIR", dir)
 			env.Setenv("PATH", binDir+":"+env.Getenv("PATH"))

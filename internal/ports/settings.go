@@ -47,15 +47,25 @@ func ReadSettings(ethernet, fabricPorts jsondoc.Value, facts *configdb.Facts) *S
 		if mtu, ok := s.byPort[port]["mtu"]; ok {
 			port.MTU, _ = strconv.Atoi(mtu.value)
 		}
+		port.Disabled = s.byPort[port]["admin_status"].value == "down"
 		state := facts.State["PORT_TABLE|"+port.Name]
 		if speed, ok := s.byPort[port]["speed"]; ok && s.check(port, speed, cmp.Or(state["supported_speeds"], ethernetSpeeds), "a speed in Mb/s") {
 			port.Speed, _ = strconv.Atoi(speed.value)
 		}
-		if fec, ok := s.byPort[port]["fec"]; ok && state["supported_fecs"] != "" && state["supported_fecs"] != "N/A" {
-			s.check(port, fec, state["supported_fecs"], "a FEC mode")
+		if fec, ok := s.byPort[port]["fec"]; ok && state != nil {
+			s.check(port, fec, supportedFECs(state), "a FEC mode")
 		}
 	}
 	return s
+}
+
+// supportedFECs has auto only if the port lists it. Where the ASIC lacks that mode, orchagent drops the port's
+// whole row, and at the next boot the port stays down.
+func supportedFECs(state configdb.Fields) string {
+	if listed := state["supported_fecs"]; listed != "" && listed != "N/A" {
+		return listed
+	}
+	return "none,rs,fc"
 }
 
 func linkSettings(entry, description jsondoc.Value) []setting {

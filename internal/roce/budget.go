@@ -65,38 +65,24 @@ func (t *translation) readPool() bool {
 		memory:         max(largest, number(t.facts.State["BUFFER_MAX_PARAM_TABLE|global"]["mmu_size"])),
 		static:         row["mode"] == "static",
 	}
-	// The size that the dynamic model calculates moves with every push, so it cannot be an input.
-	if t.pool.shared = largest / 2; row["size"] != "" {
-		t.pool.shared = number(row["size"]) - t.pool.sharedHeadroom
+	if t.dynamic {
+		return true
 	}
+	t.pool.shared = number(row["size"]) - t.pool.sharedHeadroom
 	if t.pool.shared <= 0 {
 		t.section.Invalid("BUFFER_POOL|%s (size %.20q, xoff %.20q) leaves no shared buffer to calculate thresholds from", losslessPool, row["size"], row["xoff"])
 	}
 	return t.pool.shared > 0
 }
 
-// demand returns what one of a group's priority groups needs. Under the dynamic model
-// it errs low, so that an estimate never refuses what would fit.
-func (t *translation) demand(g *group) (xoff, reserved int64) {
-	if !t.dynamic {
-		return g.headroom.xoff, g.headroom.size
-	}
-	if xoff = g.headroom.xoff; g.headroom.source == sourceFormula {
-		xoff = g.link.wireBytes()
-	}
-	if t.pool.sharedHeadroom > 0 {
-		return xoff, 0
-	}
-	return xoff, xoff / max(1, number(t.stock.losslessDefaults["over_subscribe_ratio"]))
-}
-
+// checkBudget is for the traditional model, whose pools are fixed.
 func (t *translation) checkBudget(groups []*group) Budget {
 	b := Budget{
 		Memory: t.pool.memory, Shared: t.pool.shared, SharedHeadroom: t.pool.sharedHeadroom,
-		ReservedElsewhere: t.reservedElsewhere(), Estimated: t.dynamic,
+		ReservedElsewhere: t.reservedElsewhere(),
 	}
 	for _, g := range groups {
-		xoff, reserved := t.demand(g)
+		xoff, reserved := g.headroom.xoff, g.headroom.size
 		count := int64(len(g.names) * g.queues.count())
 		b.PriorityGroups, b.Headroom, b.Reserved = b.PriorityGroups+count, b.Headroom+count*xoff, b.Reserved+count*reserved
 		switch {
@@ -111,17 +97,14 @@ func (t *translation) checkBudget(groups []*group) Budget {
 	outside := b.Memory - b.Shared - b.SharedHeadroom
 	if b.committed() >= b.Memory {
 		t.section.Invalid("the lossless ports do not fit the buffer: %s; use shorter cables, fewer ports or one lossless queue", b)
-	} else if !t.dynamic && outside > 0 && b.Reserved+b.ReservedElsewhere > outside {
+	} else if outside > 0 && b.Reserved+b.ReservedElsewhere > outside {
 		t.section.Warn("the reservations pass the %d bytes outside %s, so the buffer is oversubscribed: %s", outside, losslessPool, b)
 	}
 	return b
 }
 
-// checkPortLimit refuses what the ASIC would, or what buffermgrd would drop with only a line in its log.
+// checkPortLimit refuses what the ASIC would.
 func (t *translation) checkPortLimit(g *group, reserved int64) {
-	if t.facts.State == nil || (t.dynamic && number(t.stock.losslessDefaults["over_subscribe_ratio"]) > 0) {
-		return
-	}
 	var over []string
 	var limit int64
 	for _, port := range g.names {

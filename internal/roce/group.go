@@ -17,7 +17,7 @@ type group struct {
 	*entry
 	link     link // with the largest MTU among the ports
 	names    []string
-	headroom headroom // under the dynamic model only an estimate, for the budget
+	headroom headroom // not used under the dynamic model
 	pause    pausePoint
 	marking  marking
 }
@@ -134,7 +134,7 @@ func (t *translation) bufferProfile(g *group) string {
 	inputs := map[string]string{"W (bytes in flight after a pause)": itoa(g.link.wireBytes()), "platform threshold": itoa(t.platformThreshold(g))}
 	if t.dynamic {
 		kind, formula = "pgd", "buffermgrd calculates headroom from speed, MTU and cable length"
-		fields = configdb.Fields{"pool": losslessPool, "size": "0", "headroom_type": "dynamic"}
+		fields = templateFields()
 	} else if h.xonOffset >= 0 {
 		kind, fields["xon_offset"] = "pgo", itoa(h.xonOffset)
 	}

@@ -20,6 +20,7 @@ type translation struct {
 	stock    *stock
 	table    headroomTable
 	pool     pool
+	asic     asic              // under the dynamic model
 	selected map[string]*entry // by port name
 
 	rules  []configdb.Rule
@@ -44,16 +45,29 @@ func Translate(section jsondoc.Value, facts *configdb.Facts) ([]configdb.Rule, S
 	if t.table.unreadable != nil && !t.dynamic {
 		section.Warn("the platform's pg_profile_lookup.ini has rows that cannot be read and are not used, on line %s", configdb.Brief(t.table.unreadable))
 	}
-	var groups []*group
 	for _, e := range entries {
 		for _, port := range e.ports {
 			t.selected[port.Name] = e
 		}
+	}
+	var budget Budget
+	if t.dynamic { // the pool is what headroom leaves, and the thresholds follow from the pool
+		t.asic = readASIC(facts)
+		budget = t.dynamicBudget()
+		if budget.Shared <= 0 {
+			return nil, Summary{}
+		}
+		t.pool.shared = budget.Shared
+	}
+	var groups []*group
+	for _, e := range entries {
 		groups = append(groups, t.groupsOf(e)...)
 		t.setCableLengths(e)
 		t.bindMaps(e)
 	}
-	budget := t.checkBudget(groups)
+	if !t.dynamic {
+		budget = t.checkBudget(groups)
+	}
 	t.clearOverlaps(groups)
 	for _, g := range groups {
 		t.bindBuffers(g)

@@ -72,9 +72,9 @@ func TestDynamicModel(t *testing.T) {
 	r := f.accept(t, `[{"select-ports":"1","cable-length":"2.5m"}]`)
 	r.wantRows(t, map[string]string{
 		"BUFFER_PG|Ethernet0|3-4":         "profile=roce_p1_400g_pgd",
-		"BUFFER_PROFILE|roce_p1_400g_pgd": "dynamic_th=-2 headroom_type=dynamic pool=ingress_lossless_pool size=0",
+		"BUFFER_PROFILE|roce_p1_400g_pgd": "dynamic_th=-2 headroom_type=dynamic pool=ingress_lossless_pool size=0 xoff=0 xon=0",
 	})
-	if got := r.db["CABLE_LENGTH|AZURE"]["Ethernet0"]; got != "3m" || r.Budget.Shared != 30000000 || r.Groups[0].XoffSource != sourceBuffermgrd {
+	if got := r.db["CABLE_LENGTH|AZURE"]["Ethernet0"]; got != "3m" || r.Budget.Shared != 60000000-r.Budget.committed() || r.Groups[0].XoffSource != sourceBuffermgrd {
 		t.Errorf("cable %s, summary %+v", got, r.Summary)
 	}
 }

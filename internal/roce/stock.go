@@ -13,6 +13,7 @@ type stock struct {
 	cableKeys        []string
 	watchdogKeys     []string // all but GLOBAL
 	losslessDefaults configdb.Fields
+	trafficPattern   configdb.Fields
 	bufferProfiles   map[string]configdb.Fields
 
 	// The rows of each port, by its name. Of QUEUE and PORT_QOS_MAP only ranges and shared rows are kept.
@@ -34,7 +35,7 @@ func survey(db configdb.DB, ports int) *stock {
 		priorityGroups: make(map[string][]binding, ports), bufferQueues: make(map[string][]binding, ports),
 		queues: map[string][]binding{}, portMaps: map[string][]binding{},
 	}
-	defaultsKey := ""
+	var defaultsKey, patternKey string
 	for key, fields := range db {
 		table, name, _ := strings.Cut(key, "|")
 		switch table {
@@ -62,9 +63,11 @@ func survey(db configdb.DB, ports int) *stock {
 			}
 		case "DEFAULT_LOSSLESS_BUFFER_PARAMETER":
 			defaultsKey = max(defaultsKey, key)
+		case "LOSSLESS_TRAFFIC_PATTERN":
+			patternKey = max(patternKey, key)
 		}
 	}
-	s.losslessDefaults = db[defaultsKey]
+	s.losslessDefaults, s.trafficPattern = db[defaultsKey], db[patternKey]
 	slices.Sort(s.cableKeys)
 	return s
 }

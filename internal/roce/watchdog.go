@@ -85,12 +85,19 @@ func (t *translation) armWatchdogs(entries []*entry) int64 {
 			poll = min(poll, cmp.Or(number(row["detection_time"]), poll), cmp.Or(number(row["restoration_time"]), poll))
 		}
 	}
-	if len(actions) > 1 {
-		t.section.Warn("ports differ in watchdog action (%q); some Broadcom ASICs take only one for the whole switch", strings.Join(slices.Sorted(maps.Keys(actions)), ", "))
+	if len(actions) > 1 && t.hasOneAction() {
+		t.facts.Ports.Object(t.section, "this ASIC takes one watchdog action for the whole switch, and its ports would have %s; give every pfc.watchdog the same action, also on ports in no entry",
+			strings.Join(slices.Sorted(maps.Keys(actions)), " and "))
 	}
 	poll = max(poll, minWatchdogTime)
 	origin := configdb.From(t.section, "the switch's own interval, or else 200 ms × ceil(ports / 32) up to 1000; lowered to the shortest detection or restoration time of any port")
 	origin.Inputs = inputs
 	t.set([]string{watchdogGlobal}, configdb.Fields{"POLL_INTERVAL": itoa(poll)}, origin)
 	return poll
+}
+
+// hasOneAction reports whether the ASIC recovers from a deadlock itself, with one action for all its ports.
+// orchagent drops each row that asks for another (sonic-swss orchagent/pfcwdorch.cpp).
+func (t *translation) hasOneAction() bool {
+	return t.facts.Image.ASIC == "broadcom" && t.facts.State[configdb.SwitchCapability]["PFC_DLR_INIT_CAPABLE"] != "false"
 }

@@ -23,7 +23,8 @@ type route struct {
 type routes map[netip.Prefix]route
 
 // Routes translates globals.ipv4-blackhole, and the ipv4.gateway of each interface.
-func Routes(globals, interfaces jsondoc.Value, subnets Subnets, facts *configdb.Facts) []configdb.Rule {
+// frrcfgd says that frrcfgd will read the rows, and not bgpcfgd.
+func Routes(globals, interfaces jsondoc.Value, subnets Subnets, frrcfgd bool, facts *configdb.Facts) []configdb.Rule {
 	all := routes{}
 	for _, entry := range globals.Standard("ipv4-blackhole").Get("ipv4-blackhole").Items() {
 		if prefix, served := destination(entry.Standard("prefix", "vrf")); served {
@@ -46,7 +47,11 @@ func Routes(globals, interfaces jsondoc.Value, subnets Subnets, facts *configdb.
 		if prefix.Bits() == 0 && !hasManagementVRF(facts) {
 			all[prefix].at.Warn("without the management VRF, this route also takes the connections that the switch opens, such as the one to the controller")
 		}
-		rules = append(rules, all[prefix].rule(prefix))
+		rule := all[prefix].rule(prefix)
+		if frrcfgd {
+			maps.Copy(rule.Set, CorrectRoute(rule.Set))
+		}
+		rules = append(rules, rule)
 	}
 	return rules
 }
@@ -115,4 +120,14 @@ func (r route) rule(prefix netip.Prefix) configdb.Rule {
 	}, configdb.From(r.at, ""))
 	rule.Unset = []string{"ifname", "nexthop-vrf"}
 	return rule
+}
+
+// CorrectRoute returns what a route needs under frrcfgd, whose boot template drops it unless even advertise
+// has one value for each next hop. bgpcfgd takes only the single word.
+func CorrectRoute(row configdb.Fields) configdb.Fields {
+	others := strings.Count(row["nexthop"], ",")
+	if others == 0 || row["advertise"] != "false" {
+		return nil
+	}
+	return configdb.Fields{"advertise": "false" + strings.Repeat(",false", others)}
 }

@@ -20,6 +20,7 @@ type Version struct {
 	Build   string `yaml:"build_version"`
 	Release string `yaml:"release"`
 	Branch  string `yaml:"branch"`
+	ASIC    string `yaml:"asic_type"`
 }
 
 // Version returns the image's version; its fields are empty where the image does not say.

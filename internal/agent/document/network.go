@@ -25,7 +25,7 @@ func (t *Translation) addNetwork(root, fabric jsondoc.Value, lags *ports.LAGs, f
 	t.add(Interfaces, n.Rules...)
 	t.add(Multicast, ports.Multicast(root.Get("unit").Get("multicast"), root.Get("interfaces"), n.VLANs, facts)...)
 	addresses := n.InDefaultVRF()
-	t.addServices(root, addresses, facts)
+	t.addServices(root, fabric, addresses, facts)
 
 	if n.underlay = bgp.Read(fabric.Get("bgp"), facts); n.underlay != nil {
 		addresses = t.addUnderlay(n.underlay, addresses, roles, facts)

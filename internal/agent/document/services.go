@@ -3,13 +3,14 @@ package document
 import (
 	"strings"
 
+	"ucentral-agent/internal/bgp"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/ports"
 	"ucentral-agent/internal/services"
 )
 
-func (t *Translation) addServices(root jsondoc.Value, addresses []ports.Gateway, facts *configdb.Facts) {
+func (t *Translation) addServices(root, fabric jsondoc.Value, addresses []ports.Gateway, facts *configdb.Facts) {
 	standard := root.Get("services").Standard("ntp", "log")
 	t.add(NTP, services.NTP(standard.Get("ntp"), facts)...)
 	t.add(Log, services.Log(standard.Get("log"), facts)...)
@@ -19,5 +20,6 @@ func (t *Translation) addServices(root jsondoc.Value, addresses []ports.Gateway,
 		entry, _, _ := strings.Cut(address.At.Path(), ".")
 		subnets[entry] = append(subnets[entry], address.Prefix)
 	}
-	t.add(Routes, services.Routes(root.Get("globals"), root.Get("interfaces"), subnets, facts)...)
+	frrcfgd := fabric.Get("bgp").Present() || bgp.Mode(facts.DB) != bgp.Bgpcfgd
+	t.add(Routes, services.Routes(root.Get("globals"), root.Get("interfaces"), subnets, frrcfgd, facts)...)
 }

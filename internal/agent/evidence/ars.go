@@ -61,6 +61,27 @@ func (v *view) groupsGone() *Finding {
 	return nil
 }
 
+func (v *view) arsProfile(c configdb.Change) *Finding {
+	if finding := v.presence(c, redisdb.State, "ARS_PROFILE_TABLE|"+configdb.Part(c.Key, 1)); finding != nil || c.New == nil {
+		return finding
+	}
+	profile := v.object("ARS_PROFILE", v.theSwitch()["SAI_SWITCH_ATTR_ARS_PROFILE"])
+	if profile == nil {
+		return contradicted("the switch has no ARS profile in ASIC_DB")
+	}
+	return cmp.Or(
+		ifSettable(profile, "SAI_ARS_PROFILE_ATTR_ALGO", "SAI_ARS_PROFILE_ALGO_"+strings.ToUpper(cmp.Or(c.New["algorithm"], "ewma"))),
+		ifSettable(profile, "SAI_ARS_PROFILE_ATTR_ENABLE_IPV4", c.New["ipv4_enable"]))
+}
+
+// ifSettable compares an attribute that arsorch passes over where the ASIC lacks it.
+func ifSettable(object configdb.Fields, attribute, wanted string) *Finding {
+	if wanted != "" && object[attribute] == "" {
+		return unknown("ASIC_DB does not show %s", attribute)
+	}
+	return differs(object, attribute, wanted)
+}
+
 func (v *view) arsPort(c configdb.Change) *Finding {
 	name := configdb.Part(c.Key, 1)
 	port := v.object("PORT", v.id("PORT", name))
@@ -72,7 +93,11 @@ func (v *view) arsPort(c configdb.Change) *Finding {
 	case c.New == nil || !v.Settled:
 		return nil
 	}
-	object := c.New["ars_obj_name"]
+	return worst(ifSettable(port, "SAI_PORT_ATTR_ARS_PORT_LOAD_SCALING_FACTOR", c.New["scaling_factor"]), v.arsGroups(name, c.New["ars_obj_name"]))
+}
+
+// arsGroups looks for an ARS object on the ECMP groups that a port is in.
+func (v *view) arsGroups(name, object string) *Finding {
 	wanted := v.Config["ARS_OBJECT|"+object]
 	finding := unknown("no ECMP group uses the port yet")
 	for _, group := range v.ecmpGroups() {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 	"ucentral-agent/internal/sonic"
@@ -77,74 +76,7 @@ func unknown(format string, args ...any) *Finding {
 	return &Finding{Reason: fmt.Sprintf(format, args...)}
 }
 
-// check dispatches on the table. Maps and profiles have no name in ASIC_DB; their users show them.
-func (v *view) check(c configdb.Change) *Finding {
-	switch table := configdb.Table(c.Key); table {
-	case "DEVICE_METADATA":
-		return cmp.Or(v.hostname(c), v.hashSeed(c))
-	case "PORT":
-		return v.port(c)
-	case "VLAN", "VLAN_MEMBER":
-		return v.vlan(c)
-	case "INTERFACE", "VLAN_INTERFACE", "LOOPBACK_INTERFACE", "PORTCHANNEL_INTERFACE":
-		return v.routerInterface(c)
-	case "PORTCHANNEL_MEMBER":
-		return v.lagMember(c)
-	case "PORTCHANNEL":
-		return v.lag(c)
-	case "MCLAG_DOMAIN":
-		return v.mclag(c)
-	case "VXLAN_TUNNEL", "VXLAN_EVPN_NVO":
-		return v.presence(c, redisdb.Appl, applKey(c.Key))
-	case "VXLAN_TUNNEL_MAP":
-		return v.vniMap(c)
-	case "VRF":
-		return v.vrf(c)
-	case "CFG_L2MC_TABLE":
-		if c.New != nil {
-			return unknown("no public table shows that the ASIC snoops")
-		}
-	case "SWITCH_HASH":
-		return v.hash(c)
-	case "SWITCH_TRIMMING":
-		return v.trimming(c)
-	case "ACL_TABLE", "ACL_RULE":
-		return v.acl(c)
-	case "BUFFER_PG":
-		return v.priorityGroup(c)
-	case "BUFFER_QUEUE":
-		return v.bufferQueue(c)
-	case "QUEUE":
-		return v.queue(c)
-	case "SCHEDULER":
-		return v.scheduler(c)
-	case "PORT_QOS_MAP":
-		return v.portQoS(c)
-	case "PFC_WD":
-		return v.watchdog(c)
-	case "FLEX_COUNTER_TABLE":
-		return v.pollInterval(c)
-	case "DTEL_REPORT_SESSION":
-		if c.New != nil {
-			return unknown("the agent does not read DTEL back from the ASIC")
-		}
-	case "NTP_SERVER":
-		return v.serverInFile(c, "etc/chrony/chrony.conf", "etc/ntpsec/ntp.conf", "etc/ntp.conf")
-	case "SYSLOG_SERVER":
-		return v.serverInFile(c, "etc/rsyslog.conf")
-	case "STATIC_ROUTE":
-		return v.staticRoute(c)
-	case "ARS_PROFILE":
-		return v.presence(c, redisdb.State, "ARS_PROFILE_TABLE|"+configdb.Part(c.Key, 1))
-	case "ARS_INTERFACE":
-		return v.arsPort(c)
-	default:
-		if strings.HasPrefix(table, "BGP_") && !v.SkipFRR {
-			return v.bgp(c)
-		}
-	}
-	return nil
-}
+func (v *view) metadata(c configdb.Change) *Finding { return cmp.Or(v.hostname(c), v.hashSeed(c)) }
 
 func (v *view) hostname(c configdb.Change) *Finding {
 	if !c.Differs("hostname") {
@@ -167,44 +99,19 @@ func (v *view) presence(c configdb.Change, db, key string) *Finding {
 	return nil
 }
 
-func (v *view) bgp(c configdb.Change) *Finding {
-	row := c.New
-	if row == nil {
-		row = c.Old
-	}
-	var line string
-	name := configdb.Part(c.Key, 2)
-	switch table := configdb.Table(c.Key); {
-	case configdb.Part(c.Key, 1) != "default":
-		return nil
-	case table == "BGP_GLOBALS" && row["local_asn"] != "":
-		line = "router bgp " + row["local_asn"]
-	case table == "BGP_PEER_GROUP":
-		line = "neighbor " + name + " peer-group"
-	case table == "BGP_NEIGHBOR" && configdb.PortOf(c.Key) != "" && row["peer_group_name"] != "":
-		line = "neighbor " + name + " interface peer-group " + row["peer_group_name"]
-	case table == "BGP_GLOBALS_AF" && row["advertise-all-vni"] == "true":
-		line = "advertise-all-vni"
-	case table == "BGP_GLOBALS_AF_NETWORK":
-		line = "network " + configdb.Part(c.Key, 3)
-	case c.Key == configdb.BGPFamily && c.New[configdb.MaxPaths] == "1" && c.Differs(configdb.MaxPaths):
-		return v.groupsGone()
-	default:
-		return nil
-	}
-	if v.frrLines == nil {
-		v.frrLines, v.frrErr = frr.Client{Host: v.Host}.RunningConfig(v.ctx)
-	}
-	_, missing := errors.AsType[*sonic.MissingError](v.frrErr)
-	switch {
-	case missing:
-		return unknown("%v", v.frrErr)
-	case v.frrErr != nil:
-		return contradicted("FRR does not answer: %v", v.frrErr)
-	case c.New != nil && !v.frrLines[line]:
-		return contradicted("FRR's configuration lacks %q", line)
-	case c.New == nil && v.frrLines[line]:
-		return contradicted("FRR's configuration still has %q", line)
+// applied compares a field of APPL_DB with the value wanted, if one is.
+func (v *view) applied(key, field, wanted string) *Finding {
+	if found := v.row(redisdb.Appl, key)[field]; wanted != "" && found != wanted {
+		return contradicted("APPL_DB has %s %q, not %q", field, found, wanted)
 	}
 	return nil
+}
+
+// inApplDB is for the rows that a manager passes on unchanged.
+func (v *view) inApplDB(c configdb.Change) *Finding {
+	first := v.presence(c, redisdb.Appl, applKey(c.Key))
+	for _, field := range c.Fields() {
+		first = cmp.Or(first, v.applied(applKey(c.Key), field, c.New[field]))
+	}
+	return first
 }

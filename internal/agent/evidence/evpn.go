@@ -21,7 +21,7 @@ func (v *view) vlansOf(vni string) []string {
 }
 
 func (v *view) vniMap(c configdb.Change) *Finding {
-	switch finding := v.presence(c, redisdb.Appl, applKey(c.Key)); {
+	switch finding := v.inApplDB(c); {
 	case finding != nil:
 		return finding
 	case c.New == nil && slices.Contains(v.vlansOf(c.Old["vni"]), c.Old["vlan"]):
@@ -43,9 +43,17 @@ func (v *view) vrf(c configdb.Change) *Finding {
 		return contradicted("APPL_DB has vni %q, not %q", applied, vni)
 	case vni == "0":
 		return nil
-	default:
-		return v.inZebra(vni, "L3")
+	case !v.Settled || v.SkipFRR:
+		return nil
 	}
+	running, finding := v.frrConfig()
+	if finding != nil {
+		return finding
+	}
+	if !running.HasVNI(configdb.Part(c.Key, 1), c.New["vni"]) {
+		return unknown("FRR's configuration does not give it the VNI %s yet", c.New["vni"])
+	}
+	return v.inZebra(c.New["vni"], "L3")
 }
 
 // inZebra looks for a VNI in FRR, which learns of it from Linux in its own time.

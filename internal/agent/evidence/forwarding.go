@@ -57,18 +57,19 @@ func (v *view) hashSeed(c configdb.Change) *Finding {
 }
 
 func (v *view) trimming(c configdb.Change) *Finding {
-	return cmp.Or(differs(v.theSwitch(), "SAI_SWITCH_ATTR_PACKET_TRIM_SIZE", c.New["size"]),
-		differs(v.theSwitch(), "SAI_SWITCH_ATTR_PACKET_TRIM_DSCP_VALUE", strings.TrimSuffix(c.New["dscp_value"], "from-tc")))
-}
-
-func (v *view) bufferQueue(c configdb.Change) *Finding {
-	if v.Config["BUFFER_PROFILE|"+c.New["profile"]]["packet_discard_action"] != "trim" || v.isDown(configdb.Part(c.Key, 1)) {
-		return v.bufferRemoved(c)
+	const attribute = "SAI_SWITCH_ATTR_PACKET_TRIM_"
+	asic, queue := v.theSwitch(), c.New["queue_index"]
+	mode := "STATIC"
+	if queue == "" {
+		return nil
+	} else if queue == "dynamic" {
+		mode, queue = "DYNAMIC", ""
 	}
-	return v.each(c.Key, "QUEUE", "QUEUE", func(queue configdb.Fields) *Finding {
-		return differs(v.object("BUFFER_PROFILE", queue["SAI_QUEUE_ATTR_BUFFER_PROFILE_ID"]),
-			"SAI_BUFFER_PROFILE_ATTR_PACKET_ADMISSION_FAIL_ACTION", "SAI_BUFFER_PROFILE_PACKET_ADMISSION_FAIL_ACTION_DROP_AND_TRIM")
-	})
+	return cmp.Or(
+		differs(asic, attribute+"SIZE", c.New["size"]),
+		differs(asic, attribute+"DSCP_VALUE", strings.TrimSuffix(c.New["dscp_value"], "from-tc")),
+		differs(asic, attribute+"QUEUE_RESOLUTION_MODE", "SAI_PACKET_TRIM_QUEUE_RESOLUTION_MODE_"+mode),
+		differs(asic, attribute+"QUEUE_INDEX", queue))
 }
 
 func (v *view) acl(c configdb.Change) *Finding {

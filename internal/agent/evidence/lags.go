@@ -24,6 +24,8 @@ func (v *view) lag(c configdb.Change) *Finding {
 		return finding
 	case c.New["mtu"] != "" && applied["mtu"] != c.New["mtu"]:
 		return contradicted("APPL_DB has mtu %q, not %q", applied["mtu"], c.New["mtu"])
+	case c.New["admin_status"] != "" && applied["admin_status"] != c.New["admin_status"]:
+		return contradicted("APPL_DB has admin_status %q, not %q", applied["admin_status"], c.New["admin_status"])
 	case c.New["admin_status"] == "up" && applied["oper_status"] != "up":
 		return unknown("it is down: too few members have a link and an LACP partner")
 	}

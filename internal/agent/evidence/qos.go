@@ -4,58 +4,39 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
 )
 
-// each runs a check on every queue or priority group that a binding's key covers.
-func (v *view) each(key, kind, objectKind string, check func(configdb.Fields) *Finding) *Finding {
+// each runs a check on every queue or priority group that a binding's key covers. It passes a name such as Ethernet0:3.
+func (v *view) each(key, kind, objectKind string, check func(name string, object configdb.Fields) *Finding) *Finding {
 	var first *Finding
 	low, high := configdb.IndexRange(key)
 	for port := range strings.SplitSeq(configdb.Part(key, 1), ",") {
 		for index := low; index <= min(high, 63); index++ {
 			name := port + ":" + strconv.Itoa(index)
 			if id := v.id(kind, name); id == "" {
-				first = cmp.Or(first, unnamed(kind, name))
+				first = worst(first, unnamed(kind, name))
 			} else {
-				first = cmp.Or(first, check(v.object(objectKind, id)))
+				first = worst(first, check(name, v.object(objectKind, id)))
 			}
 		}
 	}
 	return first
 }
 
-func (v *view) isDown(port string) bool {
-	return v.row(redisdb.Appl, "PORT_TABLE:"+port)["admin_status"] != "up"
-}
-
-// bufferRemoved waits for a binding to leave APPL_DB. A port that is down may be given one of buffermgrd's own.
-func (v *view) bufferRemoved(c configdb.Change) *Finding {
-	if c.New != nil || v.isDown(configdb.Part(c.Key, 1)) {
-		return nil
-	}
-	return v.presence(c, redisdb.Appl, applKey(c.Key))
-}
-
-func (v *view) priorityGroup(c configdb.Change) *Finding {
-	if c.New == nil || v.isDown(configdb.Part(c.Key, 1)) { // a port that is down gets no headroom
-		return v.bufferRemoved(c)
-	}
-	wanted := v.Config["BUFFER_PROFILE|"+c.New["profile"]]
-	if wanted == nil { // left to buffermgrd
-		return nil
-	}
-	return v.each(c.Key, "PG", "INGRESS_PRIORITY_GROUP", func(group configdb.Fields) *Finding {
-		profile := v.object("BUFFER_PROFILE", group["SAI_INGRESS_PRIORITY_GROUP_ATTR_BUFFER_PROFILE"])
-		if profile == nil {
-			return contradicted("the priority group has no buffer profile in ASIC_DB")
+// eachCalm is each for the settings that the watchdog replaces during a storm.
+func (v *view) eachCalm(key, kind, objectKind string, check func(configdb.Fields) *Finding) *Finding {
+	return v.each(key, kind, objectKind, func(name string, object configdb.Fields) *Finding {
+		finding := check(object)
+		if finding == nil {
+			return nil
 		}
-		return cmp.Or(
-			differs(profile, "SAI_BUFFER_PROFILE_ATTR_XOFF_TH", wanted["xoff"]),
-			differs(profile, "SAI_BUFFER_PROFILE_ATTR_SHARED_DYNAMIC_TH", wanted["dynamic_th"]))
+		return cmp.Or(v.storm(name), finding)
 	})
 }
 
@@ -64,7 +45,7 @@ func (v *view) queue(c configdb.Change) *Finding {
 		return nil
 	}
 	wanted := v.Config["WRED_PROFILE|"+c.New["wred_profile"]]
-	return v.each(c.Key, "QUEUE", "QUEUE", func(queue configdb.Fields) *Finding {
+	return v.each(c.Key, "QUEUE", "QUEUE", func(_ string, queue configdb.Fields) *Finding {
 		id := queue["SAI_QUEUE_ATTR_WRED_PROFILE_ID"]
 		switch profile := v.object("WRED", id); {
 		case wanted == nil && bound(id):
@@ -74,26 +55,56 @@ func (v *view) queue(c configdb.Change) *Finding {
 		case profile == nil:
 			return contradicted("the queue has no WRED profile in ASIC_DB")
 		default:
-			return cmp.Or(
-				differs(profile, "SAI_WRED_ATTR_GREEN_MIN_THRESHOLD", wanted["green_min_threshold"]),
-				differs(profile, "SAI_WRED_ATTR_GREEN_MAX_THRESHOLD", wanted["green_max_threshold"]),
-				differs(profile, "SAI_WRED_ATTR_GREEN_DROP_PROBABILITY", wanted["green_drop_probability"]))
+			return sameWRED(profile, wanted)
 		}
 	})
 }
 
-// scheduler looks only for the object: ASIC_DB does not say which group serves which queue.
+func sameWRED(profile, wanted configdb.Fields) (first *Finding) {
+	for _, field := range slices.Sorted(maps.Keys(wanted)) {
+		attribute, value := strings.ToUpper(strings.TrimPrefix(field, "wred_")), wanted[field]
+		if field == "ecn" {
+			attribute, value = "ECN_MARK_MODE", "SAI_ECN_MARK_MODE_"+strings.ToUpper(strings.TrimPrefix(value, "ecn_"))
+		}
+		first = cmp.Or(first, differs(profile, "SAI_WRED_ATTR_"+attribute, value))
+	}
+	return first
+}
+
+// scheduler counts the scheduler groups that have its values, since ASIC_DB does not say which group serves which queue.
 func (v *view) scheduler(c configdb.Change) *Finding {
 	if c.New["type"] == "" {
 		return nil
 	}
-	for _, found := range v.objects("SCHEDULER") {
+	alike := map[string]bool{}
+	for id, found := range v.objects("SCHEDULER") {
 		if differs(found, "SAI_SCHEDULER_ATTR_SCHEDULING_TYPE", "SAI_SCHEDULING_TYPE_"+c.New["type"]) == nil &&
 			differs(found, "SAI_SCHEDULER_ATTR_SCHEDULING_WEIGHT", c.New["weight"]) == nil {
-			return nil
+			alike[id] = true
 		}
 	}
-	return contradicted("ASIC_DB has no such scheduler")
+	if len(alike) == 0 {
+		return contradicted("ASIC_DB has no such scheduler")
+	}
+	if !v.Settled {
+		return nil
+	}
+	wanted, found := 0, 0
+	for _, key := range v.keysOf("QUEUE") {
+		scheduler := v.Config["SCHEDULER|"+v.Config[key]["scheduler"]]
+		if scheduler["type"] == c.New["type"] && scheduler["weight"] == c.New["weight"] && v.Config.Has("PORT|"+configdb.Part(key, 1)) {
+			wanted++
+		}
+	}
+	for _, group := range v.objects("SCHEDULER_GROUP") {
+		if alike[group["SAI_SCHEDULER_GROUP_ATTR_SCHEDULER_PROFILE_ID"]] {
+			found++
+		}
+	}
+	if found < wanted {
+		return contradicted("%d queues name such a scheduler, and ASIC_DB has it on %d", wanted, found)
+	}
+	return nil
 }
 
 // qosMap ties a field of PORT_QOS_MAP to its table, its port attribute, and the members of SAI's entries that it uses.
@@ -104,6 +115,7 @@ var qosMaps = []qosMap{
 	{"tc_to_queue_map", "TC_TO_QUEUE_MAP", "SAI_PORT_ATTR_QOS_TC_TO_QUEUE_MAP", "tc", "qidx"},
 	{"tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", "SAI_PORT_ATTR_QOS_TC_TO_PRIORITY_GROUP_MAP", "tc", "pg"},
 	{"pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE", "SAI_PORT_ATTR_QOS_PFC_PRIORITY_TO_QUEUE_MAP", "prio", "qidx"},
+	{"pfc_to_pg_map", "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP", "SAI_PORT_ATTR_QOS_PFC_PRIORITY_TO_PRIORITY_GROUP_MAP", "prio", "pg"},
 }
 
 func (v *view) portQoS(c configdb.Change) *Finding {
@@ -131,10 +143,14 @@ func (v *view) portQoS(c configdb.Change) *Finding {
 	if v.Config["PORT|"+name]["pfc_asym"] == "on" {
 		attribute += "_TX"
 	}
-	if mask == 0 && port[attribute] == "" {
-		return first
+	found := number(port[attribute])
+	for priority := range 8 {
+		if (found^mask)&(1<<priority) != 0 {
+			wrong := contradicted("ASIC_DB has %s %d, not %d", attribute, found, mask)
+			first = worst(first, cmp.Or(v.storm(name+":"+strconv.Itoa(priority)), wrong))
+		}
 	}
-	return cmp.Or(first, differs(port, attribute, strconv.Itoa(mask)))
+	return first
 }
 
 func priorities(list string) []uint64 {
@@ -166,19 +182,4 @@ func (v *view) holds(id, key string, m qosMap) bool {
 	}
 	v.mapFound[[2]string{id, key}] = found
 	return found
-}
-
-// watchdog never contradicts a new row: some platforms run no watchdog, and the fabric works without.
-func (v *view) watchdog(c configdb.Change) *Finding {
-	port := configdb.Part(c.Key, 1)
-	for _, priority := range priorities(v.Config["PORT_QOS_MAP|"+port]["pfcwd_sw_enable"]) {
-		id := v.id("QUEUE", fmt.Sprint(port, ":", priority))
-		switch watched := id != "" && v.row(redisdb.Counters, "COUNTERS:"+id)["PFC_WD_STATUS"] != ""; {
-		case c.New != nil && !watched:
-			return unknown("the watchdog has not started on queue %d", priority)
-		case c.New == nil && watched:
-			return contradicted("the watchdog still runs on queue %d", priority)
-		}
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
 )
 
 // serverInFile looks for a server in the file that hostcfgd renders for its daemon. Which file depends on the release.
@@ -27,17 +26,12 @@ func (v *view) serverInFile(c configdb.Change, files ...string) *Finding {
 	return unknown("hostcfgd has not put it in /%s yet", files[0])
 }
 
-// staticRoute never contradicts: a route whose next hop is down, or that a better one hides, is rightly absent.
-func (v *view) staticRoute(c configdb.Change) *Finding {
-	if c.New == nil {
-		return nil
-	}
-	installed, wanted := v.row(redisdb.Appl, "ROUTE_TABLE:"+configdb.Part(c.Key, 2)), strings.Split(c.New["nexthop"], ",")
-	if c.New["blackhole"] == "true" && installed["blackhole"] == "true" {
-		return nil
-	}
-	if c.New["blackhole"] != "true" && slices.ContainsFunc(strings.Split(installed["nexthop"], ","), func(hop string) bool { return slices.Contains(wanted, hop) }) {
-		return nil
-	}
-	return unknown("APPL_DB does not have the route; its next hop may be down")
+func (v *view) ntpServer(c configdb.Change) *Finding {
+	return v.serverInFile(c, "etc/chrony/chrony.conf", "etc/ntpsec/ntp.conf", "etc/ntp.conf")
+}
+
+func (v *view) syslogServer(c configdb.Change) *Finding { return v.serverInFile(c, "etc/rsyslog.conf") }
+
+func (v *view) snooping(c configdb.Change) *Finding {
+	return unknownIf(c.New != nil, "no public table shows that the ASIC snoops")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 )
@@ -25,27 +26,36 @@ type view struct {
 	noted  map[string][]string
 	scans  map[string]configdb.DB
 	failed error
-	// mappedVNIs indexes one of the scans.
+	// These index the scans, or Config.
 	mappedVNIs map[string][]string
+	vlanIDs    map[string]string
+	members    map[[2]string]configdb.Fields // by the ids of the VLAN and the link
+	routed     configdb.DB
+	routeIndex map[string][]route
+	tableKeys  map[string][]string
+	groupKeys  map[string][]string // of BUFFER_PG, by port
 
 	// These are derived from rows, and so last for one run of the checks.
 	groups   []Group
 	mapFound map[[2]string]bool
+	promised int // bytes of buffer
 
-	frrLines map[string]bool
+	frrLines frr.Config
 	frrErr   error
 	vnis     map[string]string
 	vnisErr  error
 }
 
 func (o Observer) newView(ctx context.Context, q Question) *view {
-	return &view{Observer: o, Question: q, ctx: ctx, rows: map[string]configdb.DB{}, scans: map[string]configdb.DB{}}
+	return &view{Observer: o, Question: q, ctx: ctx, rows: map[string]configdb.DB{}, scans: map[string]configdb.DB{}, tableKeys: map[string][]string{}}
 }
 
 func (v *view) settle(checks func()) error {
 	for {
-		v.noted, v.groups, v.mapFound = map[string][]string{}, nil, map[[2]string]bool{}
-		if checks(); len(v.noted) == 0 || v.failed != nil {
+		v.noted, v.mapFound = map[string][]string{}, map[[2]string]bool{}
+		v.groups, v.promised = nil, 0
+		checks()
+		if len(v.noted) == 0 || v.failed != nil {
 			return v.failed
 		}
 		for db, keys := range v.noted {
@@ -70,6 +80,14 @@ func (v *view) row(db, key string) configdb.Fields {
 		v.noted[db] = append(v.noted[db], key)
 	}
 	return row
+}
+
+// keysOf returns the keys of one table of Config.
+func (v *view) keysOf(table string) []string {
+	if _, known := v.tableKeys[table]; !known {
+		v.tableKeys[table] = v.Config.Keys(table)
+	}
+	return v.tableKeys[table]
 }
 
 // object returns the attributes of an ASIC object, or nil.

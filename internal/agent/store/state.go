@@ -29,6 +29,8 @@ type Inputs struct {
 	Cages      []int             `json:"cages"`
 	ARSCapable bool              `json:"ars-capable"`
 	Learned    configdb.Learned  `json:"learned"`
+	// FEC is the mode that each port without a fec field was in before the agent, where the switch reported it.
+	FEC map[string]string `json:"fec,omitempty"`
 	// Capabilities is the ASIC's row of them.
 	Capabilities configdb.Fields `json:"capabilities,omitempty"`
 	FRR          [3]int          `json:"frr,omitzero"`

@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"ucentral-agent/internal/sonic"
@@ -136,14 +135,21 @@ func (c Client) VNIs(ctx context.Context) (map[string]string, error) {
 	return types, err
 }
 
-// RunningConfig returns the lines of bgpd's configuration, trimmed.
-func (c Client) RunningConfig(ctx context.Context) (map[string]bool, error) {
-	output, err := c.run(ctx, "show running-config bgpd")
-	lines := map[string]bool{}
-	for line := range strings.Lines(string(output)) {
-		lines[strings.TrimSpace(line)] = true
+// InstalledBGPRoutes counts the default VRF's IPv4 routes that zebra has taken from BGP and installed.
+func (c Client) InstalledBGPRoutes(ctx context.Context) (count int, err error) {
+	var summary struct {
+		Routes []struct {
+			Type string
+			FIB  int
+		}
 	}
-	return lines, err
+	err = c.showJSON(ctx, "show ip route summary json", &summary)
+	for _, source := range summary.Routes {
+		if source.Type == "ebgp" || source.Type == "ibgp" {
+			count += source.FIB
+		}
+	}
+	return count, err
 }
 
 var versionLine = regexp.MustCompile(`FRRouting (\d+)\.(\d+)(?:\.(\d+))?`)

@@ -34,7 +34,7 @@ func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
 	if err := c.start(&c.bgp, "fpmsyncd"); err != nil {
 		return "", err
 	}
-	if err := c.frr.StartFromFiles(); err != nil {
+	if err := c.frr.StartFromFiles(fpmModule(string(chosen))); err != nil {
 		return "", err
 	}
 	if strings.Contains(string(chosen), "[program:vtysh_b]") {
@@ -43,6 +43,12 @@ func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
 			c.Notice("vtysh -b", "%s", output)
 		}
 	}
+	if fpmModule(string(chosen)) == "fpm" {
+		err = c.frr.TellZebra("fpm connection ip 127.0.0.1 port " + fpmRelayPort)
+	}
+	if err != nil {
+		return "", err
+	}
 	if err := c.frr.Tune(c.options.Spec.PortNames()); err != nil {
 		return "", err
 	}
@@ -50,6 +56,14 @@ func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
 		return standin.ModeBgpcfgd, nil
 	}
 	return standin.ModeFrrcfgd, c.startFrrcfgd(ctx)
+}
+
+// fpmModule returns the lab's zebra module that is nearest to the release's own. The old one needs no address.
+func fpmModule(supervisorConfig string) string {
+	if strings.Contains(supervisorConfig, "-M fpm ") {
+		return "fpm"
+	}
+	return "dplane_fpm_nl"
 }
 
 // pointAtRelay sends zebra's routes through relayFPM, if the boot files send them anywhere.

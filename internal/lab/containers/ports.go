@@ -11,6 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/lab/standin"
 )
 
@@ -86,4 +87,19 @@ func (c *Containers) SetCable(_ context.Context, port string, plugged bool) erro
 		return netlink.LinkSetUp(link)
 	}
 	return netlink.LinkSetDown(link)
+}
+
+// SetStorm uses the switch that the watchdog's scripts have for tests. They run only on a port with pause counters.
+func (c *Containers) SetStorm(ctx context.Context, port string, begin bool) error {
+	counters := c.dial(sonicdb.Counters)
+	defer counters.Close()
+	portID, queueID := counters.HGet(ctx, "COUNTERS_PORT_NAME_MAP", port).Val(), counters.HGet(ctx, "COUNTERS_QUEUE_NAME_MAP", port+":3").Val()
+	if portID == "" || queueID == "" {
+		return standin.ErrNoPort
+	}
+	pipe := counters.Pipeline()
+	pipe.HSet(ctx, "COUNTERS:"+portID, "SAI_PORT_STAT_PFC_3_RX_PAUSE_DURATION", 0, "SAI_PORT_STAT_PFC_3_RX_PAUSE_DURATION_US", 0)
+	pipe.HSet(ctx, "COUNTERS:"+queueID, "DEBUG_STORM", map[bool]string{true: "enabled", false: "disabled"}[begin])
+	_, err := pipe.Exec(ctx)
+	return err
 }

@@ -37,6 +37,8 @@ type Containers interface {
 	// Waiting lists the tasks that swss is still retrying.
 	Waiting(ctx context.Context) ([]string, error)
 	SetCable(ctx context.Context, port string, plugged bool) error
+	// SetStorm has the watchdog find a storm on a port's queue 3, or its end.
+	SetStorm(ctx context.Context, port string, begin bool) error
 	Faults() []standin.Fault
 	Notices() []string
 }

@@ -26,7 +26,7 @@ var errNoHardware = errors.New("this switch has no counters or sensors")
 // troubles lists the incidents that telemetry should explain, and what shapes its input.
 func troubles() []Incident {
 	return []Incident{
-		{Name: "pfc-storm", Args: "PORT [end]", Effect: "have the neighbour pause priority 3 without end", run: trouble(hardware.Storm)},
+		{Name: "pfc-storm", Args: "PORT [end]", Effect: "have the neighbour pause priority 3 without end", run: (*Device).storm},
 		{Name: "incast", Args: "PORT [end]", Effect: "have four ports send to this one at once", run: trouble(hardware.Incast)},
 		{Name: "cnp-loss", Args: "PORT [end]", Effect: "have the port mark ECN while no NIC sends congestion notifications", run: trouble(hardware.CNPLoss)},
 		{Name: "link-flap", Args: "PORT [end]", Effect: "pull and plug the cable, over and over", run: (*Device).flap},
@@ -43,6 +43,20 @@ func begins(args []string) (bool, error) {
 		return false, control.Usagef("found %q where only end may stand", args[1])
 	}
 	return len(args) == 1, nil
+}
+
+func (d *Device) storm(ctx context.Context, args []string) error {
+	begin, err := begins(args)
+	if err != nil {
+		return err
+	}
+	if err := d.checkPort(ctx, args[0]); err != nil {
+		return err
+	}
+	if d.options.Hardware != nil {
+		d.options.Hardware.Set(hardware.Storm, args[0], begin)
+	}
+	return d.SetStorm(ctx, args[0], begin)
 }
 
 func trouble(kind hardware.Kind) func(*Device, context.Context, []string) error {

@@ -25,7 +25,8 @@ type FRR struct {
 	Root string
 
 	daemons []*process.Process
-	running []statement
+	// running is what bgpd has been told, and zebra what zebra has.
+	running, zebra []statement
 }
 
 func runDir(root string) string { return filepath.Join(root, "var/run/frr") }
@@ -42,7 +43,7 @@ func Install(root, vtysh string) error {
 
 // Start starts zebra, bfdd and bgpd with no configuration.
 func (f *FRR) Start() error {
-	f.running = nil
+	f.running, f.zebra = nil, nil
 	err := f.start(map[string][]string{"zebra": nil, "bfdd": nil, "bgpd": nil}, func(string) string { return "frr.conf" })
 	if err != nil {
 		return err
@@ -51,8 +52,8 @@ func (f *FRR) Start() error {
 }
 
 // StartFromFiles starts the daemons of SONiC's bgp container. Each reads its own file, if it has one.
-func (f *FRR) StartFromFiles() error {
-	daemons := map[string][]string{"zebra": {"-M", "dplane_fpm_nl"}, "staticd": nil, "bfdd": nil, "bgpd": nil}
+func (f *FRR) StartFromFiles(fpmModule string) error {
+	daemons := map[string][]string{"zebra": {"-M", fpmModule}, "staticd": nil, "bfdd": nil, "bgpd": nil}
 	return f.start(daemons, func(name string) string { return name + ".conf" })
 }
 
@@ -86,16 +87,21 @@ func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) 
 	return nil
 }
 
+// TellZebra gives zebra some lines of configuration.
+func (f *FRR) TellZebra(lines ...string) error {
+	return send(f.Root, "zebra", append([]string{"configure terminal"}, lines...)...)
+}
+
 // Tune makes the lab's own two changes to zebra.
 //
 // Linux prunes a next-hop object from its groups when a link drops, and zebra 8.4 then reuses the pruned group.
 // And a neighbour that is configured later learns our address only from a router advertisement, which FRR sends every 10 s.
 func (f *FRR) Tune(ports []string) error {
-	commands := []string{"configure terminal", "no zebra nexthop kernel enable"}
+	commands := []string{"no zebra nexthop kernel enable"}
 	for _, port := range ports {
 		commands = append(commands, "interface "+port, "ipv6 nd ra-interval 1", "exit")
 	}
-	return send(f.Root, "zebra", commands...)
+	return f.TellZebra(commands...)
 }
 
 // Stop ends the daemons, zebra last, so that it takes its routes out of the kernel.
@@ -106,15 +112,15 @@ func (f *FRR) Stop() {
 	f.daemons = nil
 }
 
-// Configure sends bgpd the difference from the last call. What was added through vtysh stays.
+// Configure sends FRR the difference from the last call. What was added through vtysh stays.
 func (f *FRR) Configure(routing standin.Routing) error {
-	wanted := render(routing)
-	commands := transition(f.running, wanted)
-	if len(commands) == 0 {
+	wanted, zebra := render(routing), renderZebra(routing)
+	commands, zebraCommands := transition(f.running, wanted), transition(f.zebra, zebra)
+	if len(commands)+len(zebraCommands) == 0 {
 		return nil
 	}
-	f.running = wanted
-	return errors.Join(send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
+	f.running, f.zebra = wanted, zebra
+	return errors.Join(send(f.Root, "zebra", zebraCommands...), send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
 }
 
 // advertiseOften tunes the devices that have a neighbour.

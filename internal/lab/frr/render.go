@@ -84,7 +84,7 @@ func render(r standin.Routing) []statement {
 	router.set(r.MultipathRelax, "bgp bestpath as-path multipath-relax")
 	router.set(r.LogChanges, "bgp log-neighbor-changes")
 	router.set(r.GracefulShutdown, "bgp graceful-shutdown")
-	router.setNumber("bgp route-map delay-timer", r.RouteMapDelay)
+	top.setNumber("bgp route-map delay-timer", r.RouteMapDelay)
 	router.setNumber("coalesce-time", r.CoalesceTime)
 	family := router.enter(ipv4Family)
 	family.set(r.MaxPaths > 0, "maximum-paths", r.MaxPaths)
@@ -111,6 +111,28 @@ func render(r standin.Routing) []statement {
 		}
 		undo := "no " + neighbor
 		renderPeer(groups[peer.Group].add(line, undo, line), name, peer)
+	}
+	for _, vrf := range slices.Sorted(maps.Keys(r.Tenants)) {
+		renderTenant(top, vrf, r.Tenants[vrf])
+	}
+	return all
+}
+
+func renderTenant(top scope, vrf string, t standin.Tenant) {
+	router := top.open(fmt.Sprintf("router bgp %d vrf %s", t.ASN, vrf))
+	router.set(t.RouterID.IsValid(), "bgp router-id", t.RouterID)
+	router.set(t.MultipathRelax, "bgp bestpath as-path multipath-relax")
+	for _, network := range t.Networks {
+		router.enter(ipv4Family).set(true, "network "+network.String())
+	}
+	router.enter(evpnFamily).set(t.AdvertiseSubnets, "advertise ipv4 unicast")
+}
+
+// renderZebra returns what zebra is told. A VRF's node is never removed, as under frrcfgd.
+func renderZebra(r standin.Routing) []statement {
+	var all []statement
+	for _, vrf := range slices.Sorted(maps.Keys(r.VNIs)) {
+		scope{all: &all}.enter("vrf "+vrf).set(true, fmt.Sprint("vni ", r.VNIs[vrf]))
 	}
 	return all
 }
@@ -176,7 +198,7 @@ func transition(running, wanted []statement) []string {
 	return commands
 }
 
-// RunningConfig lays a configuration out as `show running-config bgpd` does, for an FRR that is only simulated.
+// RunningConfig lays a configuration out as `show running-config` does, for an FRR that is only simulated.
 func RunningConfig(routing standin.Routing) string {
 	var nodes []string
 	bodies, families := map[string]string{}, map[string]string{}
@@ -185,12 +207,15 @@ func RunningConfig(routing standin.Routing) string {
 		case 0:
 			nodes = append(nodes, s.line)
 		case 1:
-			bodies[s.context[0]] += " " + s.line + "\n"
+			bodies[s.context[0]] += " " + strings.Replace(s.line, "community 65535:0", "community graceful-shutdown", 1) + "\n"
 		default:
 			families[s.context[0]+s.context[1]] += "  " + s.line + "\n"
 		}
 	}
 	text := "Building configuration...\n\nCurrent configuration:\n!\nfrr defaults traditional\n!\n"
+	for _, s := range renderZebra(routing) {
+		text += s.context[0] + "\n " + s.line + "\nexit-vrf\n!\n"
+	}
 	for _, node := range nodes {
 		text += node + "\n" + bodies[node]
 		for _, family := range []string{ipv4Family, evpnFamily} {

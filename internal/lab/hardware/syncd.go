@@ -143,7 +143,7 @@ func (s *syncd) readLayout(ctx context.Context) (layout, error) {
 func (s *syncd) publishIntervals(ctx context.Context, l layout) {
 	pipe := s.flex.Pipeline()
 	for _, g := range groups() {
-		if interval := l.intervals[g.key]; interval != 0 {
+		if interval := l.intervals[g.key]; interval != 0 && g.key != watchdogGroup { // pfcwdorch sets its own
 			pipe.HSet(ctx, "FLEX_COUNTER_GROUP_TABLE:"+g.name, "POLL_INTERVAL", interval.Milliseconds())
 		}
 	}

@@ -202,10 +202,14 @@ func ASICTable() sonicdb.Row {
 // PipelineBytes is the platform's xon: what the ASIC itself holds.
 const PipelineBytes = 19456
 
+// PauseQuanta is how long a peer at some speed may take to stop, in units of 64 bytes.
+func PauseQuanta(speed int) int {
+	return map[int]int{10000: 67, 25000: 80, 40000: 118, 50000: 147, 100000: 394, 200000: 453, 400000: 905}[speed]
+}
+
 // Xoff is the lab ASIC's headroom: the bytes that can arrive after a pause, half as much again for cell waste.
 func Xoff(speed, metres, mtu int) int {
-	quanta := map[int]int{10000: 67, 25000: 80, 40000: 118, 50000: 147, 100000: 394, 200000: 453, 400000: 905}[speed]
-	inFlight := 2*mtu + speed*metres/792 + 64*quanta + 820
+	inFlight := 2*mtu + speed*metres/792 + 64*PauseQuanta(speed) + 820
 	return (inFlight*3/2 + 1023) / 1024 * 1024
 }
 

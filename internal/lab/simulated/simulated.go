@@ -215,7 +215,7 @@ func (n *Network) Observe() (standin.Observation, error) {
 	return seen, nil
 }
 
-// Show answers `show running-config bgpd`, `show bgp summary json`, `show bfd peers json` and `show evpn vni json`.
+// Show answers `show running-config`, `show bgp summary json`, `show ip route summary json`, `show bfd peers json` and `show evpn vni json`.
 // The JSON has only those of FRR's fields that tell a state.
 func (n *Network) Show(command string) (string, error) {
 	n.mu.Lock()
@@ -234,6 +234,19 @@ func (n *Network) Show(command string) (string, error) {
 				"routerId": n.routing.RouterID, "as": n.routing.ASN, "peerCount": len(sessions), "peers": sessions,
 			}}
 		}
+	case "show ip route summary json":
+		prefixes := map[netip.Prefix]bool{}
+		for _, s := range sessions {
+			for _, prefix := range s.prefixes {
+				prefixes[prefix] = true
+			}
+		}
+		for _, addresses := range n.linux.Routed { // a connected route hides BGP's
+			for _, address := range addresses {
+				delete(prefixes, address.Masked())
+			}
+		}
+		answer = map[string]any{"routes": []map[string]any{{"type": "ebgp", "fib": len(prefixes)}}}
 	case "show evpn vni json":
 		vnis := map[int]any{}
 		for _, tunnel := range n.linux.Tunnels {

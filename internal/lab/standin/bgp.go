@@ -25,6 +25,10 @@ type bgpManager struct {
 	accepted sonicdb.Config // the rows that reached FRR
 	boot     Routing        // what bgpcfgd renders only at start
 	word     *regexp.Regexp
+	release  int
+	// withoutFPM says that zebra was started with no word of fpmsyncd.
+	withoutFPM bool
+	vnis       map[string]int // by VRF
 }
 
 // frrcfgdTables lists the tables in the order of the boot templates.
@@ -42,14 +46,22 @@ func modeOf(config sonicdb.Config) string {
 	return ModeBgpcfgd
 }
 
-func newBGPManager(r *Record, mode string, config sonicdb.Config) *bgpManager {
-	m := &bgpManager{Record: r, mode: mode, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
+func newBGPManager(r *Record, mode string, release int, config sonicdb.Config) *bgpManager {
+	m := &bgpManager{Record: r, mode: mode, release: release, vnis: map[string]int{}, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
 	m.boot = Routing{ASN: asn(config["DEVICE_METADATA"]["localhost"]["bgp_asn"]), MultipathRelax: true, MaxPaths: 64}
 	for _, key := range config.Keys("LOOPBACK_INTERFACE") {
 		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "Loopback0|")); err == nil && prefix.Addr().Is4() {
 			m.boot.RouterID, m.boot.Networks = prefix.Addr(), []netip.Prefix{prefix.Masked()}
 		}
 	}
+	// Before 202505 the unified template lacks zebra's lines for fpmsyncd, and before 202411 it cannot be rendered at all.
+	unified := mode == ModeFrrcfgd && config["DEVICE_METADATA"]["localhost"]["docker_routing_config_mode"] == "unified"
+	m.withoutFPM = unified && release <= 202411
+	if unified && release < 202411 {
+		r.Fault(FaultCrash, "docker_init.sh", "the unified template stops at a missing include, so there is no frr.conf")
+		return m
+	}
+	// No template and no replay has a VRF's VNI.
 	for _, table := range frrcfgdTables() {
 		for _, key := range config.Keys(table) {
 			m.deliver(task{table: table, key: key, row: config[table][key]})
@@ -72,7 +84,11 @@ func (m *bgpManager) deliver(t task) bool {
 		if _, err := netip.ParseAddr(t.key); t.table != "BGP_NEIGHBOR" || err != nil {
 			return false
 		}
-	} else if !slices.Contains(frrcfgdTables(), t.table) || t.table != "ROUTE_MAP" && strings.Split(t.key, "|")[0] != "default" {
+	} else if t.table == "VRF" && m.word.MatchString(t.key) {
+		m.vnis[t.key] = number(t.row["vni"])
+		maps.DeleteFunc(m.vnis, func(_ string, vni int) bool { return vni == 0 })
+		return true
+	} else if !slices.Contains(frrcfgdTables(), t.table) {
 		return false
 	}
 	if t.deleted() {
@@ -106,7 +122,7 @@ func (m *bgpManager) refusal(t task) string {
 		if asn(t.row["local_asn"]) == 0 {
 			return "no local_asn"
 		}
-	case m.accepted["BGP_GLOBALS"]["default"] == nil:
+	case m.accepted["BGP_GLOBALS"][strings.Split(t.key, "|")[0]] == nil:
 		return "no ASN is known yet"
 	case t.table == "BGP_NEIGHBOR" && t.row["peer_group_name"] != "":
 		if m.accepted["BGP_PEER_GROUP"]["default|"+t.row["peer_group_name"]] == nil {
@@ -127,7 +143,9 @@ func (m *bgpManager) remove(table, key string) {
 	delete(m.accepted[table], key)
 	switch table {
 	case "BGP_GLOBALS":
-		m.accepted = sonicdb.Config{"ROUTE_MAP": m.accepted["ROUTE_MAP"]}
+		for _, rows := range m.accepted {
+			maps.DeleteFunc(rows, func(other string, _ row) bool { return strings.HasPrefix(other, key+"|") })
+		}
 	case "BGP_PEER_GROUP":
 		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|ipv4_unicast")
 		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|l2vpn_evpn")
@@ -167,11 +185,7 @@ func (m *bgpManager) routing() Routing {
 		Groups:        m.peers("BGP_PEER_GROUP"), Neighbors: m.peers("BGP_NEIGHBOR"),
 	}
 	routing.RouterID, _ = netip.ParseAddr(globals["router_id"])
-	for _, key := range m.accepted.Keys("BGP_GLOBALS_AF_NETWORK") {
-		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "default|ipv4_unicast|")); err == nil {
-			routing.Networks = append(routing.Networks, prefix)
-		}
-	}
+	routing.Networks, routing.Tenants, routing.VNIs = m.networks("default"), m.tenants(), maps.Clone(m.vnis)
 	for _, key := range m.accepted.Keys("ROUTE_MAP") {
 		name, sequence, _ := strings.Cut(key, "|")
 		fields := m.accepted["ROUTE_MAP"][key]
@@ -190,20 +204,53 @@ func (m *bgpManager) routing() Routing {
 	return routing
 }
 
+func (m *bgpManager) networks(vrf string) (networks []netip.Prefix) {
+	for _, key := range m.accepted.Keys("BGP_GLOBALS_AF_NETWORK") {
+		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, vrf+"|ipv4_unicast|")); err == nil {
+			networks = append(networks, prefix)
+		}
+	}
+	return networks
+}
+
+func (m *bgpManager) tenants() map[string]Tenant {
+	tenants := map[string]Tenant{}
+	for vrf, globals := range m.accepted["BGP_GLOBALS"] {
+		if vrf == "default" {
+			continue
+		}
+		tenant := Tenant{
+			ASN: asn(globals["local_asn"]), MultipathRelax: globals["load_balance_mp_relax"] == "true", Networks: m.networks(vrf),
+			AdvertiseSubnets: m.accepted["BGP_GLOBALS_AF"][vrf+"|l2vpn_evpn"]["advertise-ipv4-unicast"] == "true",
+		}
+		tenant.RouterID, _ = netip.ParseAddr(globals["router_id"])
+		tenants[vrf] = tenant
+	}
+	return tenants
+}
+
+// activates reports whether frrcfgd takes an admin_status for on. Before 202505 it knew only true and false.
+func (m *bgpManager) activates(status string) bool {
+	return status == "true" || status == "up" && m.release > 202411
+}
+
 func (m *bgpManager) peers(table string) map[string]Peer {
 	peers := map[string]Peer{}
 	for key, fields := range m.accepted[table] {
+		if m.mode == ModeFrrcfgd && !strings.HasPrefix(key, "default|") {
+			continue
+		}
 		family := m.accepted[table+"_AF"][key+"|ipv4_unicast"]
 		peer := Peer{
 			Group: fields["peer_group_name"], RemoteAS: cmp.Or(fields["asn"], fields["peer_type"]),
 			Shutdown: fields["admin_status"] == "down" || fields["admin_status"] == "false",
 			BFD:      fields["bfd"] == "true", ExtendedNextHop: fields["capability_ext_nexthop"] == "true",
 			ConnectRetry: number(fields["conn_retry"]),
-			Active:       m.mode == ModeBgpcfgd || family["admin_status"] == "up" || family["admin_status"] == "true",
+			Active:       m.mode == ModeBgpcfgd || m.activates(family["admin_status"]),
 			SoftInbound:  family["soft_reconfiguration_in"] == "true", MapIn: family["route_map_in@"], MapOut: family["route_map_out@"],
 		}
 		overlay := m.accepted[table+"_AF"][key+"|l2vpn_evpn"]
-		peer.EVPN = Family{overlay["admin_status"] == "up" || overlay["admin_status"] == "true", overlay["route_map_in@"], overlay["route_map_out@"]}
+		peer.EVPN = Family{m.activates(overlay["admin_status"]), overlay["route_map_in@"], overlay["route_map_out@"]}
 		if m.word.MatchString(fields["name"]) {
 			peer.Description = fields["name"]
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // dynamicManager is buffermgrd in the dynamic model (swss cfgmgr/buffermgrdyn.cpp). It calculates headroom,
-// with the lab platform's formula, and writes only APPL_DB and STATE_DB.
+// by NVIDIA's scripts, and writes only APPL_DB and STATE_DB.
 type dynamicManager struct {
 	swss *swss
 
@@ -21,20 +21,47 @@ type dynamicManager struct {
 	groups           map[string]map[string]string // the configured profile, by port and BUFFER_PG key
 	bound            map[string]string            // the profile in APPL_DB, by BUFFER_PG key
 	calculated       map[string]row
+	queues           map[string]string // the profile, by BUFFER_QUEUE key
 }
 
 func newDynamicManager(s *swss) *dynamicManager {
 	m := &dynamicManager{
 		swss: s, cable: map[string]string{}, profiles: map[string]row{}, groups: map[string]map[string]string{},
-		bound: map[string]string{}, calculated: map[string]row{},
+		bound: map[string]string{}, calculated: map[string]row{}, queues: map[string]string{},
 	}
 	s.consume("DEFAULT_LOSSLESS_BUFFER_PARAMETER", m.handleDefaults)
 	s.consume("CABLE_LENGTH", m.handleCables)
 	s.consume("BUFFER_POOL", m.handlePool)
 	s.consume("BUFFER_PROFILE", m.handleProfile)
 	s.consume("BUFFER_PG", m.handleGroup)
-	s.consume("BUFFER_QUEUE", s.forwardUnchanged)
+	s.consume("BUFFER_QUEUE", m.handleQueue)
+	s.state.merge("ASIC_TABLE|"+image.ASICName, image.ASICTable())
 	return m
+}
+
+// poolsBecomeReady ends a boot. Profiles have waited for the pools until now, and all of them are passed on, even
+// those that only give a threshold. The figures that such a profile lacks arrive empty.
+func (m *dynamicManager) poolsBecomeReady() {
+	for _, name := range sortedKeys(m.profiles) {
+		if profile := m.profiles[name]; profile["headroom_type"] == "dynamic" {
+			m.publish(applBufferProfile, name, row{
+				"xon": profile["xon"], "xoff": profile["xoff"], "size": profile["size"], "pool": profile["pool"], "dynamic_th": profile["dynamic_th"],
+			})
+		}
+	}
+}
+
+func (m *dynamicManager) handleQueue(t task) outcome {
+	m.queues[t.key] = t.row["profile"]
+	if t.deleted() {
+		delete(m.queues, t.key)
+	}
+	return m.swss.forwardUnchanged(t)
+}
+
+func (m *dynamicManager) isUp(key string) bool {
+	name, _, _ := strings.Cut(key, "|")
+	return m.swss.ports[name] != nil && m.swss.ports[name].up
 }
 
 // handleDefaults refreshes nothing: existing profiles keep the old threshold.
@@ -65,25 +92,16 @@ func (m *dynamicManager) publish(table, key string, fields row) {
 func (m *dynamicManager) handlePool(t task) outcome {
 	fields := maps.Clone(t.row)
 	if !t.deleted() && fields["size"] == "" {
-		fields["size"] = m.poolSize()
+		fields["size"] = strconv.Itoa(m.freeMemory())
 	}
 	m.publish(applBufferPool, t.key, fields)
 	return done
 }
 
-// poolSize is the memory that headroom leaves to a pool without a size of its own.
-func (m *dynamicManager) poolSize() string {
-	size := image.BufferBytes
-	for key, name := range m.bound {
-		size -= width(key) * number(m.swss.appl.rows[applKey(applBufferProfile, name)]["size"])
-	}
-	return strconv.Itoa(size)
-}
-
-// resizePool follows the headroom. It runs once for each wake-up, not for each row.
+// resizePool follows the headroom. It runs once for each wake-up, not for each row. A size below 0 is dropped, and the old one stays.
 func (m *dynamicManager) resizePool(configured row) {
-	current := m.swss.appl.rows[applKey(applBufferPool, losslessPool)]
-	if size := m.poolSize(); configured != nil && configured["size"] == "" && current["size"] != size {
+	current, free := m.swss.appl.rows[applKey(applBufferPool, losslessPool)], m.freeMemory()
+	if configured != nil && configured["size"] == "" && free > 0 && current["size"] != strconv.Itoa(free) {
 		m.handlePool(task{key: losslessPool, row: configured})
 	}
 }
@@ -170,7 +188,7 @@ func (m *dynamicManager) refreshPort(name string) {
 		switch lossless := fields["xoff"] != ""; {
 		case fields == nil || lossless && !p.up:
 			wanted = ""
-		case width(key)*number(fields["size"]) > image.MaxPortHeadroom:
+		case lossless && m.passesLimit(name, key, number(fields["size"])):
 			m.swss.Notice("BUFFER_PG|"+key, "dropped: %q exceeds the port's headroom limit", wanted)
 			continue
 		case m.profiles[wanted] == nil && m.calculated[wanted] == nil:
@@ -195,7 +213,7 @@ func (m *dynamicManager) calculate(p *port, threshold string) (name string, fiel
 	if threshold != m.defaultThreshold {
 		name += "_th" + threshold
 	}
-	xoff := image.Xoff(p.speed, metres, p.mtu)
+	xoff := scriptXoff(p.speed, metres, p.mtu)
 	return name + "_profile", row{
 		"pool": losslessPool, "dynamic_th": cmp.Or(threshold, "0"), "xon": strconv.Itoa(image.PipelineBytes),
 		"xoff": strconv.Itoa(xoff), "size": strconv.Itoa(image.PipelineBytes + xoff),

@@ -84,7 +84,7 @@ func (s *swss) setBufferProfile(t task, existing *object) outcome {
 	if pool == nil {
 		return result
 	}
-	attributes := copied(t.row, "size", "BUFFER_SIZE", "xon", "XON_TH", "xon_offset", "XON_OFFSET_TH", "xoff", "XOFF_TH",
+	attributes := copied(t.row, "size", "RESERVED_BUFFER_SIZE", "xon", "XON_TH", "xon_offset", "XON_OFFSET_TH", "xoff", "XOFF_TH",
 		"dynamic_th", "SHARED_DYNAMIC_TH", "static_th", "SHARED_STATIC_TH")
 	if t.row["packet_discard_action"] == "trim" {
 		attributes = append(attributes, "PACKET_ADMISSION_FAIL_ACTION", "SAI_BUFFER_PROFILE_PACKET_ADMISSION_FAIL_ACTION_DROP_AND_TRIM")
@@ -114,6 +114,9 @@ func (s *swss) handleBufferBinding(t task) outcome {
 	p, first, last := s.portRange(t)
 	if p == nil {
 		return done
+	}
+	if t.table == applBufferQueue && p.locks(first, last) {
+		return retry
 	}
 	targets, result := s.resolve(t, map[string]string{"profile": applBufferProfile})
 	if targets == nil {

@@ -3,6 +3,7 @@ package standin
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -134,7 +135,7 @@ func (s *StandIn) commit(ctx context.Context) error {
 			s.Fault(FaultLab, "Linux", "%v", err)
 		} else {
 			s.swss.followCarrier(seen.Carrier)
-			s.swss.followRoutes(seen.Routes)
+			s.swss.followRoutes(s.forwardedRoutes(seen.Routes))
 		}
 	}
 	return patiently(ctx, func() error {
@@ -145,6 +146,14 @@ func (s *StandIn) commit(ctx context.Context) error {
 		}
 		return s.publish(ctx)
 	})
+}
+
+// forwardedRoutes returns the routes that reach fpmsyncd.
+func (s *StandIn) forwardedRoutes(routes map[netip.Prefix][]NextHop) map[netip.Prefix][]NextHop {
+	if s.bgp != nil && s.bgp.withoutFPM {
+		return nil
+	}
+	return routes
 }
 
 // writeHostname is the part of hostname-config that leaves a file.
@@ -209,7 +218,7 @@ func (s *StandIn) queueWipe(ctx context.Context, tx redis.Pipeliner) error {
 	if err != nil {
 		return err
 	}
-	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.Counters, sonicdb.ApplState} {
+	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.Counters, sonicdb.FlexCounter, sonicdb.ApplState} {
 		tx.Do(ctx, "select", db)
 		tx.FlushDB(ctx)
 	}

@@ -110,8 +110,13 @@ func (s *swss) handleVLAN(t task) outcome {
 	}
 	s.appl.set("VLAN_TABLE:"+t.key, "admin_status", cmp.Or(t.row["admin_status"], "up"), "mtu", cmp.Or(t.row["mtu"], strconv.Itoa(defaultMTU)))
 	s.state.set("VLAN_TABLE|"+t.key, "state", "ok")
+	if routed := s.interfaces[t.key]; routed != nil {
+		s.asic.program(routed.id, "MTU", s.vlanMTU(t.key))
+	}
 	return done
 }
+
+func (s *swss) vlanMTU(name string) string { return s.appl.rows["VLAN_TABLE:"+name]["mtu"] }
 
 // handleLAG keeps a LAG's tables. Linux gets no bond, so it never comes up.
 func (s *swss) handleLAG(t task) outcome {
@@ -260,7 +265,7 @@ func (s *swss) addInterface(t task) *routerInterface {
 			return nil
 		}
 		created.id = s.asic.create("ROUTER_INTERFACE", "VIRTUAL_ROUTER_ID", routerOID,
-			"TYPE", "SAI_ROUTER_INTERFACE_TYPE_VLAN", "VLAN_ID", s.vlans[t.key])
+			"TYPE", "SAI_ROUTER_INTERFACE_TYPE_VLAN", "VLAN_ID", s.vlans[t.key], "MTU", s.vlanMTU(t.key))
 	default:
 		if s.portOrLAG(t.key) == "" || s.takeRole(t, t.key, role{}) == nil {
 			return nil
@@ -278,6 +283,7 @@ func (s *swss) handleAddress(t task, base *routerInterface, text string) outcome
 	case t.deleted():
 		if base != nil {
 			base.addresses = slices.DeleteFunc(base.addresses, func(a netip.Prefix) bool { return a == address })
+			s.asic.remove(asicKey("ROUTE_ENTRY", s.ownRoute(address, base.vrf)))
 		}
 		s.appl.remove(applKey("INTF_TABLE", t.key))
 		s.state.remove("INTERFACE_TABLE|" + t.key)
@@ -289,6 +295,7 @@ func (s *swss) handleAddress(t task, base *routerInterface, text string) outcome
 	case !slices.Contains(base.addresses, address):
 		base.addresses = append(base.addresses, address)
 	}
+	s.asic.write("ROUTE_ENTRY", s.ownRoute(address, base.vrf), "PACKET_ACTION", "SAI_PACKET_ACTION_FORWARD")
 	family := "IPv6"
 	if address.Addr().Is4() {
 		family = "IPv4"
@@ -296,6 +303,15 @@ func (s *swss) handleAddress(t task, base *routerInterface, text string) outcome
 	s.appl.set(applKey("INTF_TABLE", t.key), "scope", "global", "family", family)
 	s.state.set("INTERFACE_TABLE|"+t.key, "state", "ok")
 	return done
+}
+
+// ownRoute names the route that hands the switch the packets for one of its addresses.
+func (s *swss) ownRoute(address netip.Prefix, vrf string) string {
+	router := routerOID
+	if tenant := s.overlay.vrfs[vrf]; tenant != nil {
+		router = tenant.id
+	}
+	return routeEntry(netip.PrefixFrom(address.Addr(), address.Addr().BitLen()), router)
 }
 
 func (s *swss) routed() map[string][]netip.Prefix {

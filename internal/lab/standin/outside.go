@@ -88,6 +88,18 @@ type Routing struct {
 	RouteMaps        []Clause
 	Groups           map[string]Peer
 	Neighbors        map[string]Peer // by port or address
+	// Tenants are the BGP instances of the other VRFs, and VNIs those VRFs' layer-3 VNIs in zebra.
+	Tenants map[string]Tenant
+	VNIs    map[string]int
+}
+
+// Tenant is the BGP instance of a VRF.
+type Tenant struct {
+	ASN              uint32
+	RouterID         netip.Addr
+	MultipathRelax   bool
+	Networks         []netip.Prefix
+	AdvertiseSubnets bool
 }
 
 // Clause is one entry of a route map.

@@ -27,6 +27,8 @@ type port struct {
 	mtu, speed int
 	lanes      int
 	watchdog   []int // the queues named by pfcwd_sw_enable
+	watch      *watch
+	stormed    bool // its neighbour pauses it without end
 }
 
 // handlePort is portmgrd and portsorch. A field that is removed keeps its value.
@@ -40,6 +42,9 @@ func (s *swss) handlePort(t task) outcome {
 			return s.drop(t, "a new port needs lanes and a speed")
 		}
 		p = s.addPort(t.key, t.row["lanes"])
+	}
+	if t.row["fec"] == "auto" {
+		return s.drop(t, "this ASIC has no automatic FEC, so the whole row is passed over")
 	}
 	mtu, speed := p.mtu, p.speed
 	if text, has := t.row["mtu"]; has {
@@ -135,8 +140,19 @@ func (s *swss) removePort(p *port) outcome {
 	return done
 }
 
+const flexGroup = "FLEX_COUNTER_GROUP_TABLE:"
+
+// syncdGroup returns syncd's name for a row of FLEX_COUNTER_TABLE.
+func syncdGroup(key string) string {
+	if key == "PFCWD" {
+		return "PFC_WD"
+	}
+	return key + "_STAT_COUNTER"
+}
+
 // handleCounterGroup is flexcounterorch: the queue and PG maps appear once one of their groups is enabled, and then stay.
 func (s *swss) handleCounterGroup(t task) outcome {
+	s.flex.merge(flexGroup+syncdGroup(t.key), t.row)
 	kind := map[string]string{
 		"QUEUE": "QUEUE", "QUEUE_WATERMARK": "QUEUE", "WRED_ECN_QUEUE": "QUEUE", "PG_WATERMARK": "PG", "PG_DROP": "PG",
 	}[t.key]

@@ -89,7 +89,7 @@ func TestFieldsThatDoNotFollowTheRow(t *testing.T) {
 	pool := r.headroom("Ethernet0:0", "POOL_ID")
 	r.write("HSET BUFFER_PROFILE|ingress_lossy_profile pool egress_lossless_pool size 64")
 	r.want("create-only pool", r.headroom("Ethernet0:0", "POOL_ID"), pool)
-	r.want("size", r.headroom("Ethernet0:0", "BUFFER_SIZE"), "64")
+	r.want("size", r.headroom("Ethernet0:0", "RESERVED_BUFFER_SIZE"), "64")
 
 	r.write("HSET SCHEDULER|s type STRICT priority 7", "HSET QUEUE|Ethernet1|3 scheduler scheduler.0", "HSET QUEUE|Ethernet0|3-3 scheduler scheduler.0",
 		`HSET QUEUE|Ethernet0|3 wred_profile ""`, "HDEL PORT_QOS_MAP|Ethernet0 pfc_enable")

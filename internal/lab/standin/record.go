@@ -15,6 +15,7 @@ const (
 	FaultRoleChange = "role-change" // a port took a second role
 	FaultUnmodelled = "unmodelled"  // the image has no model for the row
 	FaultUnparsed   = "unparsed"    // part of an ARS profile would have been lost
+	FaultIgnored    = "ignored"     // orchagent would have gone on with other values than it shows
 	FaultLab        = "lab"         // the lab itself failed to drive Linux or FRR
 )
 

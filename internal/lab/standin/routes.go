@@ -42,8 +42,8 @@ func applRouteKey(prefix netip.Prefix) string {
 	return "ROUTE_TABLE:" + prefix.String()
 }
 
-func routeEntry(prefix netip.Prefix) string {
-	return fmt.Sprintf(`{"dest":%q,"switch_id":%q,"vr":%q}`, prefix, switchOID, routerOID)
+func routeEntry(prefix netip.Prefix, router oid) string {
+	return fmt.Sprintf(`{"dest":%q,"switch_id":%q,"vr":%q}`, prefix, switchOID, router)
 }
 
 func (s *swss) followRoutes(routes map[netip.Prefix][]NextHop) {
@@ -52,18 +52,21 @@ func (s *swss) followRoutes(routes map[netip.Prefix][]NextHop) {
 		hops := slices.SortedFunc(slices.Values(routes[prefix]), func(a, b NextHop) int {
 			return cmp.Or(cmp.Compare(a.Device, b.Device), a.Address.Compare(b.Address))
 		})
+		if prefix.IsSingleIP() && !hops[0].Address.IsValid() {
+			continue // one of the switch's own addresses, whose route intfsorch keeps
+		}
 		now.prefixes[prefix] = true
 		s.publishRoute(prefix, hops)
 		if target := s.routeTarget(hops, earlier, now); target != "" {
-			s.asic.write("ROUTE_ENTRY", routeEntry(prefix), "NEXT_HOP_ID", target)
+			s.asic.write("ROUTE_ENTRY", routeEntry(prefix, routerOID), "NEXT_HOP_ID", target)
 		} else {
-			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix)))
+			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
 		}
 	}
 	for prefix := range earlier.prefixes {
 		if !now.prefixes[prefix] {
 			s.appl.remove(applRouteKey(prefix))
-			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix)))
+			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
 		}
 	}
 	for key, group := range earlier.groups {

@@ -270,6 +270,22 @@ func (s *StandIn) SetCable(ctx context.Context, port string, plugged bool) error
 	return nil
 }
 
+// SetStorm has a port's neighbour pause priority 3 without end, or stop that.
+func (s *StandIn) SetStorm(ctx context.Context, port string, begin bool) error {
+	var known bool
+	err := s.change(ctx, func() {
+		known = s.swss != nil && s.swss.ports[port] != nil
+		if known {
+			s.swss.ports[port].stormed = begin
+			s.swss.followStorm(s.swss.ports[port])
+		}
+	})
+	if err == nil && !known {
+		return ErrNoPort
+	}
+	return err
+}
+
 func (s *StandIn) restartSwss() {
 	if s.swssStarted && s.config != nil {
 		s.swss, s.replaceAll = newSwss(s.Record, s.options.Spec, s.extended, s.headroom, s.config), true
@@ -278,6 +294,6 @@ func (s *StandIn) restartSwss() {
 
 func (s *StandIn) restartBGPManager() {
 	if s.bgpMode != "" && s.config != nil {
-		s.bgp, s.routingDue = newBGPManager(s.Record, s.bgpMode, s.config), true
+		s.bgp, s.routingDue = newBGPManager(s.Record, s.bgpMode, s.options.Spec.ReleaseNumber(), s.config), true
 	}
 }

@@ -30,6 +30,7 @@ func (s *swss) consumeSwitch(config sonicdb.Config) {
 		fields += ",RDMA_BTH_DEST_QP"
 	}
 	s.state.set(capabilityRow, "HASH|NATIVE_HASH_FIELD_LIST", fields, "SWITCH_TRIMMING_CAPABLE", strconv.FormatBool(s.extended))
+	s.state.set(capabilityRow, "PFC_DLR_INIT_CAPABLE", strconv.FormatBool(s.recoversDeadlocks()))
 	for _, kind := range []string{"ECMP", "LAG"} {
 		s.state.set(capabilityRow, kind+"_HASH_CAPABLE", "true", kind+"_HASH_ALGORITHM_CAPABLE", "true", kind+"_HASH_ALGORITHM", "CRC,XOR,RANDOM")
 	}
@@ -94,6 +95,10 @@ func (s *swss) handleTrimming(t task) outcome {
 	return s.eachSetting(t, []string{"size", "dscp_value", "queue_index"}, func(field, value string) bool {
 		if s.extended && value != "dynamic" {
 			s.asic.program(switchOID, "PACKET_TRIM_"+strings.ToUpper(field), value)
+		}
+		if s.extended && field == "queue_index" {
+			mode := map[bool]string{true: "DYNAMIC", false: "STATIC"}[value == "dynamic"]
+			s.asic.program(switchOID, "PACKET_TRIM_QUEUE_RESOLUTION_MODE", "SAI_PACKET_TRIM_QUEUE_RESOLUTION_MODE_"+mode)
 		}
 		return s.extended
 	})

@@ -42,8 +42,8 @@ type swss struct {
 	hasARS, extended bool
 	vendor           string
 
-	appl, state, counters, applState *output
-	asic                             *asic
+	appl, state, counters, flex, applState *output
+	asic                                   *asic
 
 	tables    []string // in the order in which they are read at start
 	consumers map[string]*consumer
@@ -61,6 +61,7 @@ type swss struct {
 	references   map[string]map[string]*object // by table|key of the holder, then by field
 	bootBindings []task
 	counterMaps  map[string]bool
+	zeroProfile  oid // the watchdog's
 
 	traditional *traditionalManager
 	dynamic     *dynamicManager
@@ -80,7 +81,7 @@ func newSwss(r *Record, spec image.Spec, extended bool, headroom headroomTable, 
 	s := &swss{
 		Record: r, hasARS: spec.Flavour != image.Stock, vendor: spec.Vendor(), extended: extended, asic: newASIC(r),
 		appl: newOutput(sonicdb.Appl), state: newOutput(sonicdb.State),
-		counters: newOutput(sonicdb.Counters), applState: newOutput(sonicdb.ApplState),
+		counters: newOutput(sonicdb.Counters), flex: newOutput(sonicdb.FlexCounter), applState: newOutput(sonicdb.ApplState),
 		consumers: map[string]*consumer{}, ports: map[string]*port{}, vlans: map[string]oid{}, lags: map[string]oid{},
 		roles: map[string]map[string]*role{}, interfaces: map[string]*routerInterface{},
 		objects: map[string]*object{}, references: map[string]map[string]*object{}, counterMaps: map[string]bool{},
@@ -103,6 +104,9 @@ func newSwss(r *Record, spec image.Spec, extended bool, headroom headroomTable, 
 	s.consumeARS()
 
 	s.load(config, s.tables)
+	if s.dynamic != nil {
+		s.dynamic.poolsBecomeReady()
+	}
 	s.bootBindings = s.waitingIn(applBufferPG, applBufferQueue)
 	buffersAndBefore := len(s.tables)
 	s.consumeQoS()
@@ -116,7 +120,7 @@ func newSwss(r *Record, spec image.Spec, extended bool, headroom headroomTable, 
 const portInitDone = "PORT_TABLE:PortInitDone"
 
 func (s *swss) outputs() []*output {
-	return []*output{s.asic.output, s.counters, s.state, s.applState, s.appl}
+	return []*output{s.asic.output, s.counters, s.flex, s.state, s.applState, s.appl}
 }
 
 func (s *swss) consume(table string, handle func(task) outcome) {

@@ -1,0 +1,65 @@
+package frr
+
+import (
+	"context"
+	"strings"
+)
+
+// Line is a line of FRR's configuration, in its place.
+type Line struct {
+	// Node is the line that opens its block, or "" at the top. A BGP instance is named by Instance.
+	Node string
+	// Family is the address family that it stands in, as Family names it, or "".
+	Family string
+	Text   string
+}
+
+// Config is the set of lines that FRR runs with.
+type Config map[Line]bool
+
+// Instance names the BGP instance of a VRF, whatever its ASN.
+func Instance(vrf string) string { return "router bgp " + vrf }
+
+// Family turns CONFIG_DB's name of an address family, such as ipv4_unicast, into FRR's.
+func Family(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+// HasVNI reports whether zebra knows a VRF's layer-3 VNI.
+func (c Config) HasVNI(vrf, vni string) bool { return c[Line{Node: "vrf " + vrf, Text: "vni " + vni}] }
+
+// RunningConfig returns the configuration of all of FRR's daemons.
+func (c Client) RunningConfig(ctx context.Context) (Config, error) {
+	output, err := c.run(ctx, "show running-config")
+	return parseConfig(string(output)), err
+}
+
+func parseConfig(text string) Config {
+	config := Config{}
+	var node, family string
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		plain := strings.Join(words, " ")
+		switch {
+		case len(words) == 0 || words[0] == "!":
+		case line[0] != ' ':
+			config[Line{Text: plain}] = true
+			node, family = nodeName(words), ""
+		case words[0] == "address-family":
+			family = strings.Join(words[1:], " ")
+		case words[0] == "exit-address-family":
+			family = ""
+		default:
+			config[Line{node, family, plain}] = true
+		}
+	}
+	return config
+}
+
+func nodeName(words []string) string {
+	switch instance := len(words) >= 3 && words[0] == "router" && words[1] == "bgp"; {
+	case instance && len(words) >= 5 && words[3] == "vrf":
+		return Instance(words[4])
+	case instance:
+		return Instance("default")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,66 @@
+package configdb
+
+import (
+	"maps"
+	"strings"
+)
+
+// standbySuffix names the copy of an object that its users hold while it is made again.
+const standbySuffix = "-tmp"
+
+// DropStandbys takes out of target the copies that an interrupted plan has left of the rules' objects.
+func DropStandbys(target DB, rules []Rule) {
+	for _, rule := range rules {
+		if len(rule.Keys) == 1 && kindOf(rule.Keys[0]).object != "" {
+			delete(target, rule.Keys[0]+standbySuffix)
+		}
+	}
+}
+
+// releaseDeleted begins the plan where an object was deleted while in use, and returns the changes that remain.
+//
+// orchagent keeps such a deletion pending until the last user has gone, and the row's return waits behind it for ever.
+// So the users first move to a copy, which changes no value in the ASIC, and come back once the object is made again.
+func (p *Plan) releaseDeleted(target DB, changes []Change) []Change {
+	missing, missingKinds := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Old == nil && kindOf(c.Key).object != "" {
+			missing[c.Key], missingKinds[kindName(c.Key)] = true, true
+		}
+	}
+	moved, removals := DB{}, map[string]int{}
+	var copies []Change
+	for user := range referrers(p.live, missingKinds) {
+		for field, object := range references(user, p.live[user]) {
+			if !missing[object] || field == "" {
+				continue
+			}
+			if standby := object + standbySuffix; !moved.Has(standby) {
+				moved[standby] = target[object]
+				copies = append(copies, Change{standby, p.live[standby], target[object]})
+				removals[kindOf(object).object]++
+			}
+			if !moved.Has(user) {
+				moved[user] = p.live[user]
+			}
+			_, name, _ := strings.Cut(object, "|")
+			moved[user] = moved[user].with(Fields{field: name + standbySuffix}, nil)
+		}
+	}
+	if len(copies) == 0 {
+		return changes
+	}
+	var users []Change
+	after := maps.Clone(p.live)
+	for key, row := range moved {
+		after[key] = row
+		if kindOf(key).object == "" {
+			users = append(users, Change{key, p.live[key], row})
+		}
+	}
+	SortChanges(users)
+	p.addStage(copies)
+	p.Stages = append(p.Stages, Stage{Changes: users, Removals: removals})
+	p.live = after
+	return Diff(after, target)
+}
