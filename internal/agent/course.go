@@ -189,8 +189,8 @@ func (a *Agent) setLifted(rows configdb.DB) error {
 	return nil
 }
 
-// removalPatience is short, since an object that never reached the ASIC cannot be seen to leave it.
-const removalPatience = 5 * time.Second
+// shortPatience is for what may never show: an object that did not reach the ASIC cannot be seen to leave it.
+const shortPatience = 5 * time.Second
 
 // writeStage writes a stage, and waits for the objects that it frees to leave the ASIC.
 func (a *Agent) writeStage(ctx context.Context, stage configdb.Stage) error {
@@ -204,7 +204,7 @@ func (a *Agent) writeStage(ctx context.Context, stage configdb.Stage) error {
 	if !before.Lost(nil, stage.Removals) { // there is no swss to hold them
 		return nil
 	}
-	_, err = poll(ctx, removalPatience, func() (bool, error) {
+	_, err = poll(ctx, shortPatience, func() (bool, error) {
 		now, err := a.observer.Objects(ctx, stage.Removals)
 		return before.Lost(now, stage.Removals), err
 	})
@@ -228,21 +228,25 @@ func (a *Agent) write(ctx context.Context, changes []configdb.Change) error {
 func (a *Agent) await(ctx context.Context, c *course, q evidence.Question, patience time.Duration) error {
 	q.Config, q.SkipFRR = c.target, c.skipsFRR()
 	var against []evidence.Finding
-	taken, err := poll(ctx, patience, func() (bool, error) {
+	start := time.Now()
+	_, err := poll(ctx, patience, func() (bool, error) {
 		findings, err := a.observer.Check(ctx, q)
 		if errors.Is(err, evidence.ErrNoSWSS) {
 			if !c.watched {
+				against = nil
 				return true, nil
 			}
 			// A row that has ended orchagent must not be committed, and saved for the next boot.
 			return false, cmp.Or(a.redis.Ready(ctx), error(&verdictError{"swss stopped while the rows were being written"}))
 		}
-		if against = slices.DeleteFunc(findings, func(f evidence.Finding) bool { return !f.Contradicted }); err != nil || len(against) == 0 {
-			return true, err
+		unread := time.Since(start) < shortPatience && slices.ContainsFunc(findings, func(f evidence.Finding) bool { return f.Fleeting })
+		against = slices.DeleteFunc(findings, func(f evidence.Finding) bool { return !f.Contradicted })
+		if err != nil || len(against) == 0 {
+			return !unread, err
 		}
 		return false, errors.Join(a.redis.Ready(ctx), a.rebind(ctx, q.Changes))
 	})
-	if err != nil || taken {
+	if err != nil || len(against) == 0 {
 		return err
 	}
 	cause := "the switch did not take " + against[0].String()

@@ -167,10 +167,23 @@ func TestSONiCRoutesAfterAnUpgradeOn202411(t *testing.T) {
 	j.has(spineRoute, "PORT Ethernet0 ", "PORT Ethernet4 ")
 }
 
+func TestSONiCKeepsBothNextHopsOverABoot(t *testing.T) {
+	t.Parallel()
+	j := sonicPrograms(t).boot(t, image.Spec{})
+	j.apply(`{` + twoNextHops + `, "third-party": {"fabric": {"version": 1, ` + underlay + `}}}`)
+	j.reboot()
+	testenv.Eventually(t, func() error {
+		if config := j.frrConfig(); strings.Count(config, "ip route 10.77.0.0/16 ") != 2 {
+			return errors.New(config)
+		}
+		return nil
+	})
+}
+
 func TestSONiCDrainsAndBoots(t *testing.T) {
 	t.Parallel()
 	j := sonicPrograms(t).boot(t, image.Spec{})
-	document := `{` + twoNextHops + `, "third-party": {"fabric": {"version": 1, ` + underlay + `}}}`
+	document := fabricWith(underlay)
 	j.apply(document)
 	j.holds(document)
 	for _, ports := range [][]string{{"2"}, nil} {

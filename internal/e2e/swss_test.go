@@ -205,6 +205,13 @@ func countersGoBack(t *testing.T, boot bootFunc) {
 	polled("300", "enable")
 	j.change("release", agent.Order{})
 	polled("1000", "disable")
+
+	// swss reads a row only when it gets to its event, by which time a value that was just written can be gone.
+	j.apply(fabricWith(`"telemetry": {"poll-interval-ms": {"ports": 400}}`))
+	polled("400", "disable")
+	j.run("inject", "swss-busy")
+	j.change("release", agent.Order{})
+	polled("1000", "disable")
 }
 
 func vniSurvivesARestart(t *testing.T, boot bootFunc) {

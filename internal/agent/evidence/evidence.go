@@ -21,6 +21,8 @@ type Finding struct {
 	Reason string
 	// Contradicted says that the switch shows something else. Otherwise there is no way to tell.
 	Contradicted bool
+	// Fleeting says that a later stage removes the value, so swss misses it unless it gets a moment to read it.
+	Fleeting bool
 }
 
 func (f Finding) String() string { return f.Key + ": " + f.Reason }

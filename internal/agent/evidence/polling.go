@@ -26,5 +26,7 @@ func (v *view) polled(group string, c configdb.Change, field string) *Finding {
 	if c.New[field] == "" || !c.Differs(field) || v.row(redisdb.FlexCounter, "FLEX_COUNTER_GROUP_TABLE:"+group)[field] == c.New[field] {
 		return nil
 	}
-	return unknown("FLEX_COUNTER_DB does not show %s %s", field, c.New[field])
+	finding := unknown("FLEX_COUNTER_DB does not show %s %s", field, c.New[field])
+	finding.Fleeting = v.Config[c.Key][field] != c.New[field]
+	return finding
 }

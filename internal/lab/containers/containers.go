@@ -12,6 +12,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -95,6 +96,16 @@ func (c *container) stop() {
 	c.mu.Unlock()
 	for _, program := range slices.Backward(running) {
 		program.Kill()
+	}
+}
+
+func (c *container) signal(signal syscall.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, program := range c.running {
+		if !program.Ended() {
+			_ = syscall.Kill(program.PID(), signal)
+		}
 	}
 }
 

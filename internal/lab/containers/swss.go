@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"ucentral-agent/internal/lab/image"
@@ -130,6 +131,13 @@ func (c *Containers) Sync(ctx context.Context) error {
 		}
 		return time.Since(since) > quietTime
 	})
+}
+
+// Stall pauses the container's programs for a while.
+func (c *Containers) Stall(_ context.Context, duration time.Duration) error {
+	c.swss.signal(syscall.SIGSTOP)
+	time.AfterFunc(duration, func() { c.swss.signal(syscall.SIGCONT) })
+	return nil
 }
 
 // Waiting lists the tasks that orchagent is still retrying.

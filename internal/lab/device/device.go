@@ -16,6 +16,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"time"
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/hardware"
 	"ucentral-agent/internal/lab/image"
@@ -34,6 +35,8 @@ type Containers interface {
 	StopBGP(ctx context.Context) error
 	// Sync returns once earlier writes to CONFIG_DB have had their effect.
 	Sync(ctx context.Context) error
+	// Stall has swss read nothing for a while, as a busy one does. It returns at the start of that time.
+	Stall(ctx context.Context, duration time.Duration) error
 	// Waiting lists the tasks that swss is still retrying.
 	Waiting(ctx context.Context) ([]string, error)
 	SetCable(ctx context.Context, port string, plugged bool) error

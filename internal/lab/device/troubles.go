@@ -27,6 +27,7 @@ var errNoHardware = errors.New("this switch has no counters or sensors")
 func troubles() []Incident {
 	return []Incident{
 		{Name: "pfc-storm", Args: "PORT [end]", Effect: "have the neighbour pause priority 3 without end", run: (*Device).storm},
+		{Name: "swss-busy", Effect: "have swss read nothing for a second", run: (*Device).stall},
 		{Name: "incast", Args: "PORT [end]", Effect: "have four ports send to this one at once", run: trouble(hardware.Incast)},
 		{Name: "cnp-loss", Args: "PORT [end]", Effect: "have the port mark ECN while no NIC sends congestion notifications", run: trouble(hardware.CNPLoss)},
 		{Name: "link-flap", Args: "PORT [end]", Effect: "pull and plug the cable, over and over", run: (*Device).flap},
@@ -58,6 +59,8 @@ func (d *Device) storm(ctx context.Context, args []string) error {
 	}
 	return d.SetStorm(ctx, args[0], begin)
 }
+
+func (d *Device) stall(ctx context.Context, _ []string) error { return d.Stall(ctx, time.Second) }
 
 func trouble(kind hardware.Kind) func(*Device, context.Context, []string) error {
 	return func(d *Device, ctx context.Context, args []string) error {

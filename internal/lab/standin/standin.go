@@ -196,6 +196,27 @@ func (s *StandIn) change(ctx context.Context, act func()) error {
 // Sync returns once every earlier write to CONFIG_DB has had its effect on the databases.
 func (s *StandIn) Sync(ctx context.Context) error { return s.change(ctx, func() {}) }
 
+// Stall has swss read nothing for a while. It returns at the start of that time.
+func (s *StandIn) Stall(ctx context.Context, duration time.Duration) error {
+	stalled := make(chan struct{})
+	sleep := func(context.Context) error {
+		close(stalled)
+		time.Sleep(duration)
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case s.requests <- request{act: sleep, done: make(chan error, 1)}:
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-stalled:
+		return nil
+	}
+}
+
 // Waiting lists the rows that swss is still retrying, such as pending removals and unresolved references.
 func (s *StandIn) Waiting(ctx context.Context) ([]string, error) {
 	var names []string
