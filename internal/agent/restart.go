@@ -18,6 +18,7 @@ const (
 	startWindow  = 20 * time.Minute
 	startsForUs  = 2
 	startTimeout = 60 * time.Second
+	fpmTimeout   = 10 * time.Second // zebra tries every 3 s
 )
 
 // bgpUnit returns what is known of the bgp container now. One that has started since the last
@@ -133,6 +134,8 @@ func (a *Agent) restartBGP(ctx context.Context, mode string) error {
 			_, err := a.frr.Summary(ctx)
 			return !isFailure(err), nil
 		})
+		// A route that goes before zebra has connected stays in the ASIC, and holds its interface there.
+		_, _ = poll(ctx, fpmTimeout, func() (bool, error) { return !a.frr.AwaitsFPM(ctx), nil })
 	}
 	return nil
 }

@@ -37,6 +37,8 @@ const (
 	watchdogGlobal  = "PFC_WD/GLOBAL"
 )
 
+const peerGroups = "BGP_PEER_GROUP"
+
 // Rows that the plan treats in a way of their own.
 const (
 	WatchdogGlobal = "PFC_WD|GLOBAL"

@@ -24,6 +24,7 @@ type Plan struct {
 	Lifted DB
 
 	live, inForce DB
+	restartsBGP   bool
 }
 
 // PlanOptions is what a plan needs to know beyond the rows.
@@ -40,8 +41,8 @@ type PlanOptions struct {
 
 // NewPlan orders the changes from live to target by what refers to what.
 func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
-	p := &Plan{Lifted: DB{}, live: live, inForce: options.InForce}
-	changes = p.releaseDeleted(target, changes)
+	p := &Plan{Lifted: DB{}, live: live, inForce: options.InForce, restartsBGP: options.RestartBGP}
+	changes = p.reviveGroups(target, p.releaseDeleted(target, changes))
 	changes = p.unbindVNIs(target, p.lift(target, changes, options.RunningASN))
 	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
 		p.add(changes)
@@ -109,6 +110,12 @@ func (p *Plan) lift(target DB, changes []Change, runningASN string) []Change {
 		if slices.ContainsFunc(kindOf(c.Key).createOnly, func(field string) bool { return field == "*" || c.Differs(field) }) {
 			lift(c.Key)
 		}
+		// FRR has dropped the members of a peer group that was deleted.
+		if Table(c.Key) == peerGroups && len(c.Old) == 0 {
+			for _, member := range usersOf(p.live, c.Key) {
+				lift(member)
+			}
+		}
 		// The watchdog learns its queues when its row is made.
 		if port, ok := strings.CutPrefix(c.Key, "PORT_QOS_MAP|"); ok && c.Differs("pfcwd_sw_enable") {
 			lift("PFC_WD|" + port)
@@ -163,7 +170,12 @@ func (p *Plan) add(changes []Change) {
 					continue
 				}
 			}
-			build[d] = append(build[d], c)
+			// frrcfgd remembers a deleted group's values, and skips them when they return. An empty row makes it forget.
+			if Table(c.Key) == peerGroups && c.Old == nil && len(c.New) > 0 && !p.restartsBGP {
+				build[2*d-1] = append(build[2*d-1], Change{Key: c.Key, New: Fields{}})
+				c.Old = Fields{}
+			}
+			build[2*d] = append(build[2*d], c)
 		}
 	}
 	p.addRound(teardown)

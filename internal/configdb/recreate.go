@@ -64,3 +64,33 @@ func (p *Plan) releaseDeleted(target DB, changes []Change) []Change {
 	p.live = after
 	return Diff(after, target)
 }
+
+// reviveGroups begins the plan where a peer group was deleted under its members, and returns the changes that remain.
+// The group comes back first, since frrcfgd forgets a member's row only if FRR takes the commands that undo it.
+func (p *Plan) reviveGroups(target DB, changes []Change) []Change {
+	var revived []Change
+	for _, c := range changes {
+		if c.Old == nil && Table(c.Key) == peerGroups && p.live.Has(BGPGlobals) && len(usersOf(p.live, c.Key)) > 0 {
+			revived = append(revived, Change{Key: c.Key, New: Fields{}})
+		}
+	}
+	if len(revived) == 0 {
+		return changes
+	}
+	p.addStage(revived)
+	p.live = maps.Clone(p.live)
+	for _, c := range revived {
+		p.live[c.Key] = c.New
+	}
+	return Diff(p.live, target)
+}
+
+// usersOf returns the keys of the rows that refer to one.
+func usersOf(db DB, key string) (users []string) {
+	for user, referent := range referrers(db, map[string]bool{kindName(key): true}) {
+		if referent == key {
+			users = append(users, user)
+		}
+	}
+	return users
+}

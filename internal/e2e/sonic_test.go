@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/lab"
@@ -23,8 +23,6 @@ import (
 	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/testenv"
 )
-
-var otherAgent = flag.String("agent", "", "another agent's binary, to see whether a test can fail")
 
 // programs is a folder with SONiC's programs, and the agent to run beside them.
 type programs struct{ dir, agent string }
@@ -187,15 +185,15 @@ func TestSONiCDrainsAndBoots(t *testing.T) {
 	j.apply(document)
 	j.holds(document)
 	for _, ports := range [][]string{{"2"}, nil} {
-		_, _ = call[any](j.box, "drain", agent.Order{Ports: ports}) // whether the counters call it safe is another matter
+		must(call[any](j.box, "drain", agent.Order{Ports: ports, Duration: time.Second, QuietRate: 100}))(t)
 		j.reports("bgp", "confirmed")
 		config := j.frrConfig()
 		if !regexp.MustCompile(`set community graceful-shutdown additive`).MatchString(config) || strings.Contains(config, " bgp graceful-shutdown") != (ports == nil) {
 			t.Fatalf("after a drain of %q:\n%s", ports, config)
 		}
 		j.shows(func(s asicState) error {
-			if strings.Contains(s[spineRoute], "PORT Ethernet4 ") {
-				return errors.New("the route still uses the drained port")
+			if strings.Contains(s[spineRoute], "PORT Ethernet4 ") != (ports == nil) { // a drained switch prefers no port
+				return fmt.Errorf("after a drain of %q the route is %s", ports, s[spineRoute])
 			}
 			return s.has(spineRoute, "PORT Ethernet0 ")
 		})

@@ -40,9 +40,14 @@ func TestSONiCExamples(t *testing.T) {
 			t.Parallel()
 			spec.Ports = image.DefaultPorts
 			j := sonicPrograms(t).boot(t, spec)
+			previous := ""
 			for _, path := range examples {
 				t.Log(filepath.Base(path))
 				document := string(testenv.ReadFile(t, path))
+				if previous != "" && restartsBGP(previous, document) {
+					j.bootsAlike() // the agent allows itself few restarts between boots
+				}
+				previous = document
 				j.apply(document)
 				j.holds(document)
 			}
@@ -72,6 +77,10 @@ func TestSONiCSequences(t *testing.T) {
 	}
 }
 
+func restartsBGP(from, to string) bool {
+	return strings.Contains(from, `"bgp"`) != strings.Contains(to, `"bgp"`)
+}
+
 type walker struct {
 	judged
 	dice
@@ -94,7 +103,7 @@ func (w *walker) step() string {
 			back := w.IntN(min(len(w.revisions), 4))
 			operation, order, document = "rollback", agent.Order{Back: back}, w.revisions[len(w.revisions)-1-back]
 		}
-		restarts := strings.Contains(current, `"bgp"`) != strings.Contains(document, `"bgp"`)
+		restarts := restartsBGP(current, document)
 		if document == current || restarts && w.restarts == 2 {
 			continue
 		}

@@ -29,6 +29,7 @@ var swssCases = map[string]func(*testing.T, bootFunc){
 	"trimming goes":            trimmingGoes,
 	"counters go back":         countersGoBack,
 	"VNI survives bgp":         vniSurvivesARestart,
+	"peer group returns":       peerGroupReturns,
 }
 
 func TestWhatSONiCShowed(t *testing.T) { runSwssCases(t, bootStandIn) }
@@ -229,6 +230,23 @@ func vniSurvivesARestart(t *testing.T, boot bootFunc) {
 	testenv.Eventually(t, inZebra)
 }
 
+func peerGroupReturns(t *testing.T, boot bootFunc) {
+	j := boot(t, image.Spec{})
+	routed := func() {
+		t.Helper()
+		j.reports("bgp", "confirmed: 2 of 2")
+		j.has(spineRoute, "PORT Ethernet0 ", "PORT Ethernet4 ")
+	}
+	for _, bgp := range []string{underlay, strings.Replace(underlay, "SPINES", "UP", 1), underlay, strings.Replace(underlay, "65101", "65102", 1)} {
+		j.apply(fabricWith(bgp))
+		routed()
+	}
+	pushed := j.rows()
+	check(t, j.config.Del(t.Context(), "BGP_PEER_GROUP|default|SPINES").Err())
+	testenv.Eventually(t, func() error { return difference(j.rows(), pushed) })
+	routed()
+}
+
 func TestTheRoutingModeSuitsTheRelease(t *testing.T) {
 	t.Parallel()
 	for release, mode := range map[int]string{202111: "separated", 202405: "separated", 202411: "separated", 202505: "unified"} {
@@ -319,6 +337,21 @@ func TestFRRsValuesAreCompared(t *testing.T) {
 		j.reports("bgp", "failed")
 		j.file("usr/bin/vtysh", "#!/bin/sh\n$0.real \"$@\"")
 		j.reports("bgp", "confirmed")
+	}
+}
+
+func TestARestartOfBGPWaitsForZebraToConnect(t *testing.T) {
+	t.Parallel()
+	j := bootStandIn(t, image.Spec{})
+	vtysh := filepath.Join(j.root, "usr/bin/vtysh")
+	check(t, os.Rename(vtysh, vtysh+".real"))
+	j.file("usr/bin/vtysh", `#!/bin/sh
+[ "$2" = "show fpm counters json" ] || exec $0.real "$@"
+printf x >> $0.asked
+echo "{\"user-configures\": 1, \"bytes-sent\": $(($(wc -c < $0.asked) / 3))}"`)
+	j.apply(fabricWith(underlay))
+	if asked := string(testenv.ReadFile(t, vtysh+".asked")); asked != "xxx" {
+		t.Errorf("zebra connected at the third question, and the push ended after %d", len(asked))
 	}
 }
 

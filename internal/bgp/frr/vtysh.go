@@ -111,6 +111,16 @@ func (c Client) RouterIDs(ctx context.Context) (map[string]netip.Addr, error) {
 	return ids, err
 }
 
+// AwaitsFPM reports whether zebra has yet to send fpmsyncd its first route. A zebra that cannot say counts as connected.
+func (c Client) AwaitsFPM(ctx context.Context) bool {
+	var counters struct {
+		Configured int `json:"user-configures"`
+		Sent       int `json:"bytes-sent"`
+	}
+	err := c.showJSON(ctx, "show fpm counters json", &counters)
+	return err == nil && counters.Configured > 0 && counters.Sent == 0
+}
+
 // BFD returns the status of the BFD session on each interface.
 func (c Client) BFD(ctx context.Context) (map[string]string, error) {
 	var peers []struct{ Interface, Status string }

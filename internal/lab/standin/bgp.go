@@ -29,6 +29,8 @@ type bgpManager struct {
 	// withoutFPM says that zebra was started with no word of fpmsyncd.
 	withoutFPM bool
 	vnis       map[string]int // by VRF
+	// stale has the fields of deleted peer groups, which frrcfgd takes to be still in FRR.
+	stale map[string]row
 }
 
 // frrcfgdTables lists the tables in the order of the boot templates.
@@ -47,7 +49,7 @@ func modeOf(config sonicdb.Config) string {
 }
 
 func newBGPManager(r *Record, mode string, release int, config sonicdb.Config) *bgpManager {
-	m := &bgpManager{Record: r, mode: mode, release: release, vnis: map[string]int{}, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
+	m := &bgpManager{Record: r, mode: mode, release: release, vnis: map[string]int{}, stale: map[string]row{}, accepted: sonicdb.Config{}, word: regexp.MustCompile(`^[\w.:/|,-]*$`)}
 	m.boot = Routing{ASN: asn(config["DEVICE_METADATA"]["localhost"]["bgp_asn"]), MultipathRelax: true, MaxPaths: 64}
 	for _, key := range config.Keys("LOOPBACK_INTERFACE") {
 		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "Loopback0|")); err == nil && prefix.Addr().Is4() {
@@ -104,6 +106,10 @@ func (m *bgpManager) deliver(t task) bool {
 		m.Notice(t.name(), "local_asn cannot change: still %s", running)
 		fields["local_asn"] = running
 	}
+	if t.table == "BGP_PEER_GROUP" {
+		maps.DeleteFunc(m.stale[t.key], func(field, value string) bool { return fields[field] != value })
+		maps.DeleteFunc(fields, func(field, _ string) bool { return m.stale[t.key][field] != "" })
+	}
 	m.accepted.Put(t.table, t.key, fields)
 	return true
 }
@@ -140,6 +146,10 @@ func (m *bgpManager) refusal(t task) string {
 
 // remove also forgets what FRR deletes along with the row, although CONFIG_DB may still hold it.
 func (m *bgpManager) remove(table, key string) {
+	if fields := m.accepted[table][key]; table == "BGP_PEER_GROUP" && fields != nil {
+		maps.Insert(fields, maps.All(m.stale[key]))
+		m.stale[key] = fields
+	}
 	delete(m.accepted[table], key)
 	switch table {
 	case "BGP_GLOBALS":

@@ -246,6 +246,19 @@ func TestLinkEventsAreToldOnce(t *testing.T) {
 	}
 }
 
+func TestARepeatedCarrierIsNoFlap(t *testing.T) {
+	r := newRig(t)
+	r.Write(switchtest.Appl, "PORT_TABLE:Ethernet4", "oper_status", "down")
+	r.run(1)
+	for range 4 {
+		r.collector.Carrier(telemetry.LinkEvent{At: r.Now, Port: "Ethernet4", Up: true})
+		r.run(8)
+	}
+	if changes := r.last.Links[1].Transitions; changes != 2 {
+		t.Errorf("%d transitions", changes)
+	}
+}
+
 func TestStateTables(t *testing.T) {
 	r := newRig(t)
 	r.Write(switchtest.Appl, "ROUTE_TABLE:fc00::/64", "ifname", "Ethernet8,Ethernet4", "nexthop", "fe80::2,fe80::1", "weight", "3,1")

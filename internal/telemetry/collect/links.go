@@ -16,6 +16,7 @@ import (
 // and its flap count also shows what happened between two reads.
 type linkHistory struct {
 	up        bool
+	carrier   *bool // the kernel's last word
 	kernelAt  time.Time
 	announced int
 	flaps     telemetry.Gauge
@@ -35,12 +36,20 @@ func (c *Collector) announce(h *linkHistory, event telemetry.LinkEvent) {
 
 // Carrier takes a change that the kernel saw. It ignores interfaces that are not ports.
 func (c *Collector) Carrier(event telemetry.LinkEvent) {
-	if h := c.links[event.Port]; h != nil && h.up != event.Up {
-		h.kernelAt = event.At
-		c.announce(h, event)
-		if soon := event.At.Add(100 * time.Millisecond); soon.Before(c.statusDue) {
-			c.statusDue = soon
-		}
+	h := c.links[event.Port]
+	if h == nil {
+		return
+	}
+	// The kernel repeats the carrier with any news of an interface, also where APPL_DB has overruled it.
+	repeated := h.carrier != nil && *h.carrier == event.Up
+	h.carrier = &event.Up
+	if repeated || h.up == event.Up {
+		return
+	}
+	h.kernelAt = event.At
+	c.announce(h, event)
+	if soon := event.At.Add(100 * time.Millisecond); soon.Before(c.statusDue) {
+		c.statusDue = soon
 	}
 }
 
