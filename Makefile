@@ -1,12 +1,13 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LINT := bin/golangci-lint
 LINT_VERSION := v2.15.0
+LAB_JOBS := lab $(if $(SONIC_DIR),sonic)
 
 export CGO_ENABLED := 0
 # gRPC's trace pages call methods by name, which makes the linker keep them all: a third of the binary, and of its resident size.
 export GOFLAGS += -tags=grpcnotrace
 
-.PHONY: build deb image kind test-deb test-systemd test-docker demo lab test lint bench bench-balance soak fuzz clean
+.PHONY: build deb image kind test-deb test-systemd test-docker test-sonic test-gateway demo lab test lint bench bench-balance soak fuzz clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -25,11 +26,11 @@ kind: image
 	kubectl --context kind-ucentral wait --for=condition=Ready --timeout=5m pod/ucentral-lab
 
 demo: build
-	@scripts/install-packages lab
+	@scripts/install-packages $(LAB_JOBS)
 	bin/ucentral-lab demo
 
 lab: build
-	@scripts/install-packages lab
+	@scripts/install-packages $(LAB_JOBS)
 	bin/ucentral-lab demo --keep
 
 # One package at a time: the lab's BFD sessions flap when compilers take every core. Lint runs vet.
@@ -41,7 +42,7 @@ test-deb: deb
 	@scripts/install-packages deb
 	lintian --fail-on error dist/*.deb
 
-# These two need root.
+# These four need root.
 test-systemd:
 	@scripts/install-packages test image systemd
 	go test -count 1 -timeout 30m -v -tags grpcnotrace,system -run '^TestSystemd' ./internal/systemtest
@@ -50,14 +51,23 @@ test-docker: image
 	@scripts/install-packages lab
 	go test -count 1 -timeout 30m -v -tags grpcnotrace,system -run '^TestDocker' ./internal/systemtest
 
-SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest)
+test-sonic:
+	@scripts/install-packages lab test sonic
+	go test -count 1 -timeout 2h -parallel 3 -v -tags grpcnotrace,sonic -run '^TestSONiC' ./internal/e2e
+
+test-gateway:
+	@scripts/install-packages lab test
+	go test -count 1 -timeout 60m -parallel 8 -v -tags grpcnotrace,gateway -run '^TestGateway' ./internal/e2e
+
+SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest internal/lab)
 PYTHON = packaging/sonic/*.py internal/agent/remote/*.py
+ALL_TAGS := grpcnotrace,system,sonic,gateway
 HASH := \#
 
 lint: $(LINT)
 	@scripts/install-packages lint
-	go vet ./...
-	$(LINT) run --build-tags grpcnotrace,system ./...
+	go vet -tags $(ALL_TAGS) ./...
+	$(LINT) run --build-tags $(ALL_TAGS) ./...
 	shellcheck $(SCRIPTS)
 	/usr/bin/flake8 --max-line-length 140 $(PYTHON)
 	/usr/bin/mypy --strict --ignore-missing-imports --cache-dir bin/mypy $(PYTHON)
