@@ -60,9 +60,10 @@ type Agent struct {
 	loads atomic.Int64
 
 	// These belong to the holder of the pen.
-	journal  *store.State // of a change that is still to be undone
-	lifted   configdb.DB
-	watching driftWatch
+	journal     *store.State // of a change that is still to be undone
+	lifted      configdb.DB
+	watching    driftWatch
+	corrections corrections
 
 	mu    sync.Mutex
 	known known

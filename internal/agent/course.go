@@ -124,7 +124,8 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 	for _, stage := range c.plan.Stages {
 		var err error
 		if stage.RestartBGP {
-			if c.notRestarted = a.restartBGP(ctx, bgp.Mode(c.target)); strict && isFailure(c.notRestarted) {
+			c.notRestarted = a.restartBGP(ctx, bgp.Mode(c.target))
+			if strict && isFailure(c.notRestarted) {
 				return &verdictError{c.notRestarted.Error()}
 			}
 			c.restart = c.notRestarted != nil
@@ -227,6 +228,10 @@ func (a *Agent) write(ctx context.Context, changes []configdb.Change) error {
 // await waits until the switch contradicts none of the changes. Without swss there is nothing to wait for.
 func (a *Agent) await(ctx context.Context, c *course, q evidence.Question, patience time.Duration) error {
 	q.Config, q.SkipFRR = c.target, c.skipsFRR()
+	if len(c.plan.Standbys) > 0 {
+		q.Config = maps.Clone(c.target)
+		maps.Copy(q.Config, c.plan.Standbys)
+	}
 	var against []evidence.Finding
 	start := time.Now()
 	_, err := poll(ctx, patience, func() (bool, error) {
@@ -239,10 +244,10 @@ func (a *Agent) await(ctx context.Context, c *course, q evidence.Question, patie
 			// A row that has ended orchagent must not be committed, and saved for the next boot.
 			return false, cmp.Or(a.redis.Ready(ctx), error(&verdictError{"swss stopped while the rows were being written"}))
 		}
-		unread := time.Since(start) < shortPatience && slices.ContainsFunc(findings, func(f evidence.Finding) bool { return f.Fleeting })
+		early := time.Since(start) < shortPatience && slices.ContainsFunc(findings, func(f evidence.Finding) bool { return f.Awaited })
 		against = slices.DeleteFunc(findings, func(f evidence.Finding) bool { return !f.Contradicted })
 		if err != nil || len(against) == 0 {
-			return !unread, err
+			return !early, err
 		}
 		return false, errors.Join(a.redis.Ready(ctx), a.rebind(ctx, q.Changes))
 	})

@@ -130,8 +130,8 @@ type driftWatch struct {
 	saveFailed    time.Time
 	// unitSeen is when systemd was last asked about bgp.
 	unitSeen time.Time
-	// vnisWritten is when a VRF's VNI was last written for zebra's sake.
-	vnisWritten time.Time
+	// These say when a VNI or a pin was last written only to make SONiC read it again.
+	vnisWritten, pinsWritten time.Time
 }
 
 // fighting reports whether a row has been given up to another writer.

@@ -58,10 +58,13 @@ func (a *Agent) holdings(s scene) configdb.Ownership {
 	// A file that was saved before the last commit brings back the rows of its own revision.
 	if s.reloaded && a.watching.savedRevision != state.Revision {
 		saved, err := a.store.Saved()
-		saved.Intent, _ = a.corrected(saved.Intent) // as the file was
-		if err != nil {
+		corrected, _ := a.corrected(saved.Intent) // the file may have been put right since
+		switch {
+		case err != nil:
 			a.log.Warn("cannot tell which revision was loaded", "error", err)
-		} else if len(findDrift(s.whole, &saved.Intent, nil).edits) == 0 {
+		case len(findDrift(s.whole, &corrected, nil).edits) == 0:
+			owned = slices.Concat(owned, corrected.Owned)
+		case len(findDrift(s.whole, &saved.Intent, nil).edits) == 0:
 			owned = slices.Concat(owned, saved.Intent.Owned)
 		}
 	}

@@ -208,17 +208,28 @@ func (a *Agent) observeRouting(ctx context.Context, live configdb.DB, rows map[s
 	if err != nil {
 		return Written, err.Error()
 	}
-	up, wanted := 0, 0
+	up, wanted, received := 0, 0, 0
 	for key, change := range rows {
 		if configdb.Table(key) != "BGP_NEIGHBOR" || change.New == nil {
 			continue
 		}
 		wanted++
+		received += summary.Sessions[configdb.PortOf(key)].Received
 		if summary.Sessions[configdb.PortOf(key)].Up() {
 			up++
 		}
 	}
-	switch missing, err := a.observer.MissingRoutes(ctx, live); {
+	unresolved, err := a.unresolvedPorts(ctx)
+	if err != nil {
+		return Written, err.Error()
+	}
+	unresolved = slices.DeleteFunc(unresolved, func(port string) bool { return !summary.Sessions[port].Up() })
+	if len(unresolved) > 0 {
+		a.poke()
+		return Failed, "the ASIC has no next hop on " + configdb.Brief(unresolved) + ", so no route uses it"
+	}
+	missing, err := a.observer.MissingRoutes(ctx, live, received)
+	switch {
 	case err != nil:
 		return Written, err.Error()
 	case missing != nil && missing.Contradicted:

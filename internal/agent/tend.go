@@ -121,13 +121,16 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	a.reportDrift(found)
 	repairs, contested, kept := a.triage(found)
 
-	corrected, err := a.correct(ctx, s, kept)
-	if corrected || err != nil {
-		return err // its commit asks for another look
-	}
+	// A correction that fails must stop neither a rollback nor a repair.
+	uncorrected := a.correctSavedConfig(ctx)
 	if state.Unconfirmed != nil && time.Now().After(state.Unconfirmed.Deadline) {
 		return a.expire(ctx, s, kept)
 	}
+	begun, err := a.correct(ctx, s, kept)
+	if begun {
+		return err // its commit asks for another look
+	}
+	uncorrected = errors.Join(uncorrected, err)
 	owned := a.holdings(s)
 	h := heading{intent: &state.Intent, base: configdb.Baseline(s.whole, owned), leaving: owned, kept: kept, repair: true}
 	followed, err := a.follow(ctx, h, repairs)
@@ -145,7 +148,10 @@ func (a *Agent) reconcile(ctx context.Context) error {
 	a.watching.repaired(repairs, contested, time.Now())
 	a.caughtUp(s)
 	a.saveIfOwed(ctx)
-	return a.restoreVNIs(ctx)
+	if uncorrected != nil {
+		uncorrected = &blockedError{uncorrected}
+	}
+	return errors.Join(a.restoreVNIs(ctx), a.retryPins(ctx, s.live), a.restoreHops(ctx), uncorrected)
 }
 
 // triage sorts hand edits into those to repair, those that another writer insists on, and all that are to stay.
@@ -236,20 +242,29 @@ func (a *Agent) awaitNewPorts(ctx context.Context, facts *configdb.Facts, runnin
 	return nil
 }
 
-// steer takes the switch to a heading that needs no judging. A new intent is journalled, but is no new revision.
-func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) error {
+// planRepair plans a change that nobody has asked for. It takes no one's sessions, and spares held edits to PTP unless that is to change.
+func (a *Agent) planRepair(ctx context.Context, s scene, h heading, newClock bool) (*course, error) {
 	c, err := a.chart(ctx, s, h)
 	if err == nil {
 		err = a.mayDropSessions(ctx, c, h.intent.Translation.TakeOver)
 	}
+	if err != nil {
+		return nil, err
+	}
+	held := time.Now().Before(a.now().notes.HoldUntil) || a.settings.Drift == driftReport
+	c.leaveClock = held && !newClock && !a.watching.booting
+	return c, nil
+}
+
+// steer takes the switch to a heading that needs no judging. A new intent is journalled, but is no new revision.
+func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) error {
+	c, err := a.planRepair(ctx, s, h, newIntent)
 	if err != nil {
 		return &blockedError{err}
 	}
 	if len(c.plan.Stages) > 0 {
 		a.doing("repairing the configuration")
 	}
-	held := time.Now().Before(a.now().notes.HoldUntil) || a.settings.Drift == driftReport
-	c.leaveClock = held && !newIntent && !a.watching.booting
 	next := *a.now().state
 	next.Intent, next.Kept = *h.intent, h.kept
 	if newIntent {
@@ -273,8 +288,9 @@ func (a *Agent) steer(ctx context.Context, s scene, h heading, newIntent bool) e
 // expire goes back to the last confirmed intent. It uses the stored rows, so it cannot be refused.
 func (a *Agent) expire(ctx context.Context, s scene, kept []configdb.Edit) error {
 	next := *a.now().state
-	leaving := slices.Concat(a.holdings(s), next.Unconfirmed.Previous.Owned)
-	next.Intent, next.Kept, next.Unconfirmed = next.Unconfirmed.Previous, kept, nil
+	previous, _ := a.corrected(next.Unconfirmed.Previous)
+	leaving := slices.Concat(a.holdings(s), previous.Owned)
+	next.Intent, next.Kept, next.Unconfirmed = previous, kept, nil
 	next.Revision++
 	a.doing("rolling back an unconfirmed change")
 	base := configdb.Baseline(s.whole, leaving)

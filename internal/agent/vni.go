@@ -7,8 +7,8 @@ import (
 	"ucentral-agent/internal/configdb"
 )
 
-// vniPause keeps a write that frrcfgd does not act on from being repeated at once, since each write asks for another look.
-const vniPause = 5 * time.Second
+// rewritePause keeps a write that SONiC does not act on from being repeated at once, since each write asks for another look.
+const rewritePause = 5 * time.Second
 
 // restoreVNIs writes again each layer-3 VNI that zebra lacks. Neither the boot templates nor frrcfgd's replay pass a VRF's
 // VNI on, so every start of bgp loses it. Only a write to the row does.
@@ -19,7 +19,7 @@ func (a *Agent) restoreVNIs(ctx context.Context) error {
 			wanted[key] = rule.Set
 		}
 	}
-	if len(wanted) == 0 || time.Since(a.watching.vnisWritten) < vniPause {
+	if len(wanted) == 0 || time.Since(a.watching.vnisWritten) < rewritePause {
 		return nil
 	}
 	running, err := a.frr.RunningConfig(ctx)

@@ -18,7 +18,7 @@ func portPolicies(ports []string, origin configdb.Origin) []configdb.Rule {
 		{Keys: configdb.KeysOf("ROUTE_MAP_SET", maps), Origin: origin},
 		{Keys: configdb.KeysOf("ROUTE_MAP", maps, strconv.Itoa(frr.LastClause)), Set: configdb.Fields{"route_operation": "permit"}, Origin: origin},
 		// FRR's own delay before a changed map takes effect is 5 s.
-		configdb.Row(configdb.BGPGlobals, configdb.Fields{"route_map_process_delay": "1"}, origin),
+		configdb.Row(configdb.BGPGlobals, configdb.Fields{configdb.RouteMapDelay: "1"}, origin),
 	}
 	for _, port := range ports {
 		rules = append(rules, configdb.Row("BGP_NEIGHBOR_AF|default|"+port+"|ipv4_unicast",

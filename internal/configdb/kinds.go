@@ -45,6 +45,7 @@ const (
 	BGPGlobals     = "BGP_GLOBALS|default"
 	BGPFamily      = "BGP_GLOBALS_AF|default|ipv4_unicast"
 	MaxPaths       = "max_ebgp_paths"
+	RouteMapDelay  = "route_map_process_delay"
 )
 
 const onPort, onLAG, inVRF = "PORT|$1", "PORTCHANNEL|$1", "BGP_GLOBALS|$1"

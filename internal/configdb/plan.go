@@ -22,6 +22,8 @@ type Plan struct {
 	// Lifted holds the rows that are deleted only to be made again. They can have fields of
 	// someone else's, so they must be on disk before the first write.
 	Lifted DB
+	// Standbys holds the copies that stand in for objects while those are made again.
+	Standbys DB
 
 	live, inForce DB
 	restartsBGP   bool
@@ -41,9 +43,10 @@ type PlanOptions struct {
 
 // NewPlan orders the changes from live to target by what refers to what.
 func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
-	p := &Plan{Lifted: DB{}, live: live, inForce: options.InForce, restartsBGP: options.RestartBGP}
+	p := &Plan{Lifted: DB{}, Standbys: DB{}, live: live, inForce: options.InForce, restartsBGP: options.RestartBGP}
 	changes = p.reviveGroups(target, p.releaseDeleted(target, changes))
 	changes = p.unbindVNIs(target, p.lift(target, changes, options.RunningASN))
+	changes = p.resetRouteMapDelay(changes)
 	if !options.OwnsMaxPaths || !p.rebindsLiveGroups(target, changes) {
 		p.add(changes)
 	} else {
@@ -55,6 +58,19 @@ func NewPlan(live, target DB, changes []Change, options PlanOptions) *Plan {
 		p.Stages = append(p.Stages, Stage{RestartBGP: true})
 	}
 	return p
+}
+
+// resetRouteMapDelay begins the plan where the BGP instance goes. The delay is global to bgpd, and would outlast it.
+func (p *Plan) resetRouteMapDelay(changes []Change) []Change {
+	i := slices.IndexFunc(changes, func(c Change) bool { return c.Key == BGPGlobals && c.New == nil && c.Old[RouteMapDelay] != "" })
+	if i < 0 {
+		return changes
+	}
+	without := changes[i].Old.with(nil, []string{RouteMapDelay})
+	p.addStage([]Change{{BGPGlobals, changes[i].Old, without}})
+	changes = slices.Clone(changes)
+	changes[i].Old = without
+	return changes
 }
 
 // addAroundNarrowRoutes makes ARS take effect on ports that carry routes.
@@ -200,7 +216,7 @@ func (p *Plan) addStage(changes []Change) {
 // defaults returns what the switch uses for the fields of a row that it does not find there.
 func (p *Plan) defaults(c Change) Fields {
 	values := kindOf(c.Key).defaults
-	if isPhysical(c.Key) && c.Old["fec"] != "" {
+	if isPhysical(c.Key) && c.Old["fec"] != "" && c.Old["fec"] != "auto" { // SAI's default is automatic already
 		values = values.with(Fields{"fec": usualFEC(c.New)}, nil)
 	}
 	if own := p.inForce[c.Key]; own != nil {

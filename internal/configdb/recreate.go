@@ -11,9 +11,18 @@ const standbySuffix = "-tmp"
 // DropStandbys takes out of target the copies that an interrupted plan has left of the rules' objects.
 func DropStandbys(target DB, rules []Rule) {
 	for _, rule := range rules {
-		if len(rule.Keys) == 1 && kindOf(rule.Keys[0]).object != "" {
-			delete(target, rule.Keys[0]+standbySuffix)
+		if len(rule.Keys) != 1 || kindOf(rule.Keys[0]).object == "" || !target.Has(rule.Keys[0]+standbySuffix) {
+			continue
 		}
+		standby := rule.Keys[0] + standbySuffix
+		for _, user := range usersOf(target, standby) { // other people's rows were moved too
+			for field, object := range references(user, target[user]) {
+				if object == standby {
+					target[user] = target[user].with(Fields{field: Part(rule.Keys[0], 1)}, nil)
+				}
+			}
+		}
+		delete(target, standby)
 	}
 }
 
@@ -36,7 +45,7 @@ func (p *Plan) releaseDeleted(target DB, changes []Change) []Change {
 				continue
 			}
 			if standby := object + standbySuffix; !moved.Has(standby) {
-				moved[standby] = target[object]
+				moved[standby], p.Standbys[standby] = target[object], target[object]
 				copies = append(copies, Change{standby, p.live[standby], target[object]})
 				removals[kindOf(object).object]++
 			}

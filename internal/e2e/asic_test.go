@@ -83,6 +83,7 @@ func (r asicReader) state() asicState {
 // saiDefaults are the values that mean the same as an attribute that was never set.
 var saiDefaults = map[string]string{
 	"FEC_MODE": "SAI_PORT_FEC_MODE_NONE", "PRIORITY_FLOW_CONTROL": "0", "ADMIN_STATE": "false", "ARS_ENABLE": "false", "XOFF_SIZE": "0",
+	"PORT_VLAN_ID": "1", "PFC_DLR_PACKET_ACTION": "SAI_PACKET_ACTION_DROP",
 }
 
 func (r asicReader) attributes(id string) map[string]string {

@@ -23,7 +23,7 @@ import (
 	"ucentral-agent/internal/testenv"
 )
 
-var otherAgent = flag.String("agent", "", "a ucentral-agent `binary` to put through the controller's scenarios, in place of this tree's")
+var otherAgent = flag.String("agent", "", "a ucentral-agent `binary` to put through the controller's and swss's scenarios, in place of this tree's")
 
 const restToken = "s3cret"
 

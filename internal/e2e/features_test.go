@@ -67,7 +67,7 @@ func TestFeatureExamples(t *testing.T) {
 		{"pinning", "pinning", "unsupported", "written: ACL_RULE|"},
 		{"everything", "trimming", "unsupported: third-party.fabric.trimming: the ASIC does not report", "confirmed"},
 		{"trimming", "trimming", "unsupported", "confirmed"},
-		{"multicast", "multicast", "unsupported: interfaces[0].ipv4.multicast.igmp: this image does not model", "written: CFG_L2MC_TABLE|Vlan101"},
+		{"multicast", "multicast", "unsupported: interfaces[0].ipv4.multicast.igmp: this image does not model", "written: CFG_L2MC_STATIC_MEMBER_TABLE|Vlan101|239.1.1.1|Ethernet68: no public table"},
 	}
 	for _, flavour := range []string{image.Stock, image.Extended} {
 		t.Run(flavour, func(t *testing.T) {

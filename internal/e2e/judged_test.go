@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,9 +30,11 @@ const spineRoute = "ROUTE 10.1.0.200/32"
 
 type bootFunc func(t *testing.T, spec image.Spec) judged
 
+func judgedAgent() string { return cmp.Or(*otherAgent, filepath.Join(binDir, "ucentral-agent")) }
+
 func bootStandIn(t *testing.T, spec image.Spec) judged {
 	spec.Ports = 12
-	s := labtest.Start(t, labtest.Options{Spec: spec, Neighbours: spineOn(spec, 8, "10.1.0.200/32"), Agent: filepath.Join(binDir, "ucentral-agent")})
+	s := labtest.Start(t, labtest.Options{Spec: spec, Neighbours: spineOn(spec, 8, "10.1.0.200/32"), Agent: judgedAgent()})
 	j := judged{newBox(t, s.Root, s.DB(4))}
 	j.log = filepath.Join(s.Root, "var/log/ucentral-agent.log")
 	j.awaitAgent()
@@ -85,12 +89,18 @@ func (j judged) reports(section, wanted string) {
 	})
 }
 
+var heardRouter = regexp.MustCompile(`^NEIGH_TABLE:(\w+):169\.254\.0\.1\|(SET|DEL)`)
+
 // idle waits until swss has no pending task.
 func (j judged) idle() {
 	j.t.Helper()
 	testenv.Eventually(j.t, func() error {
-		if tasks := j.run("waiting"); tasks != "" {
-			return fmt.Errorf("swss is stuck on %s", tasks)
+		for task := range strings.Lines(j.run("waiting")) {
+			// zebra makes and drops this neighbour by what it hears, also on a port that is not routed. No row causes that.
+			heard := heardRouter.FindStringSubmatch(task)
+			if heard == nil || heard[2] == "SET" && j.rows().Has("INTERFACE|"+heard[1]) {
+				return fmt.Errorf("swss is stuck on %s", task)
+			}
 		}
 		return nil
 	})

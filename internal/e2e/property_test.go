@@ -54,8 +54,9 @@ func (d dice) split(n, lists int) [][]string {
 	return dealt[:lists]
 }
 
-// document returns an acceptable fabric document that uses the first n+4 ports.
-func (d dice) document(n int, speeds []int, alwaysBGP bool) string {
+// document returns an acceptable fabric document that uses the first twelve ports.
+func (d dice) document(speeds []int, alwaysBGP bool) string {
+	const n = 8 // the last four are for dual homing
 	roles, lossless := d.split(n, 4), d.split(n, 2)
 	fabric, root := object{"version": 1, "role": pick(d, "leaf", "spine")}, object{}
 	d.maybe(root, "unit", object{"hostname": pick(d, "one", "two")})
@@ -157,7 +158,7 @@ func TestRandomWalk(t *testing.T) {
 				b.start()
 				for range 6 {
 					d.foreignEdit(b, expected)
-					document := d.document(8, []int{100000, 400000}, false)
+					document := d.document([]int{100000, 400000}, false)
 					b.apply(document)
 					d.foreignEdit(b, expected)
 
@@ -206,7 +207,7 @@ func TestRandomWalkOnTheStandIn(t *testing.T) {
 				s.Run("sync")
 				factory := withoutBuffermgrdProfiles(b.rows())
 				for range 6 {
-					document := d.document(8, []int{40000, 100000}, true)
+					document := d.document([]int{40000, 100000}, true)
 					b.apply(document)
 					settled(t, s, b)
 				}
@@ -224,7 +225,7 @@ func TestRandomWalkInTheLab(t *testing.T) {
 	rows := func() configdb.DB { return withoutBuffermgrdProfiles(must(readSwitch(l.Root("leaf-1")))(t)) }
 	factory := rows()
 	for range 4 {
-		l.agent("apply -", d.document(8, []int{40000, 100000}, true), "^applied")
+		l.agent("apply -", d.document([]int{40000, 100000}, true), "^applied")
 		if l.pid() != "0" {
 			clocks++
 		}

@@ -215,3 +215,13 @@ func TestUnifiedModeIsCorrectedOn202411(t *testing.T) {
 		return nil
 	})
 }
+
+func TestADamagedSavedFileStopsNoRollback(t *testing.T) {
+	t.Parallel()
+	b := releasedBox(t, "dynamic")
+	b.moveDeadline(time.Now().Add(-time.Minute))
+	b.file("etc/sonic/config_db.json", "{")
+	b.start().awaitAlarm("push-rolled-back")
+	b.awaitField("BUFFER_PROFILE|roce_p1_100g_pgd", "xoff", "0")
+	b.awaitAlarm("config-blocked")
+}

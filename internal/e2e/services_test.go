@@ -36,20 +36,28 @@ func TestServicesAndRoutesAreOwnedAndConfirmed(t *testing.T) {
 		}
 	}
 
-	expect := func(state string) {
+	expect := func(state string, names ...string) {
 		t.Helper()
-		for _, name := range []string{"ntp", "log", "routes"} {
+		for _, name := range names {
 			if sections := fmt.Sprint(b.status().Sections); !strings.Contains(sections, "{"+name+" "+state) {
 				t.Errorf("%s is not %s: %s", name, state, sections)
 			}
 		}
 	}
-	expect(agent.Written)
+	expect(agent.Written, "ntp", "log", "routes")
 	b.file("etc/chrony/chrony.conf", "server time.example.org\nserver 192.0.2.9\nserver 2001:db8::9\n")
 	b.file("etc/rsyslog.conf", `action(type="omfwd" Target="192.0.2.8" Port="1514")`)
 	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.20.0.0/16", "nexthop", "10.7.0.2").Err())
 	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.99.0.0/16", "blackhole", "true").Err())
-	expect(agent.Confirmed)
+	expect(agent.Written, "routes")
+	for _, prefix := range []string{"10.20.0.0/16", "10.99.0.0/16"} {
+		key := `ASIC_STATE:SAI_OBJECT_TYPE_ROUTE_ENTRY:{"dest":"` + prefix + `","vr":"oid:0x3000000000001"}`
+		check(t, lab.DB(1).HSet(t.Context(), key, "SAI_ROUTE_ENTRY_ATTR_PACKET_ACTION", "SAI_PACKET_ACTION_FORWARD").Err())
+	}
+	expect(agent.Written, "routes")
+	b.file("usr/bin/vtysh", "#!/bin/sh\nprintf 'ip route %s\\n' '10.20.0.0/16 10.7.0.2 tag 2' '10.20.0.0/16 10.7.0.3 tag 2 5' '10.99.0.0/16 blackhole tag 2'")
+	expect(agent.Confirmed, "ntp", "routes")
+	expect(agent.Written+" SYSLOG_SERVER|192.0.2.8: nothing on the switch shows its port", "log")
 
 	for good, bad := range map[string]string{
 		"Time.Example.org.": "a.org iburst", `"192.0.2.8"`: `"x\" Port=\"1"`, "10.99.0.0/16": "10.20.0.0/16", "10.7.0.3": "10.8.0.3", "0.0/16\"}]": "0.1/16\"}]",

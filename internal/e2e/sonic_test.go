@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,11 +19,15 @@ import (
 
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/lab"
+	"ucentral-agent/internal/lab/control"
+	"ucentral-agent/internal/lab/device"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/testenv"
 )
+
+var keepLabs = flag.Bool("keep", false, "leave the lab of a failed test up")
 
 // programs is a folder with SONiC's programs, and the agent to run beside them.
 type programs struct{ dir, agent string }
@@ -31,13 +36,19 @@ func sonicPrograms(t *testing.T) programs {
 	if sonicDir == "" {
 		t.Fatal("SONIC_DIR must name the folder with SONiC's programs; see docs/lab.md")
 	}
-	return programs{sonicDir, cmp.Or(*otherAgent, filepath.Join(binDir, "ucentral-agent"))}
+	return programs{sonicDir, judgedAgent()}
 }
 
 // boot brings up a leaf and a spine. A fault of either fails the test.
 func (p programs) boot(t *testing.T, spec image.Spec) judged {
 	dir := must(os.MkdirTemp("", "lab"))(t)
-	t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
+	t.Cleanup(func() {
+		if t.Failed() && *keepLabs {
+			t.Logf("the lab is still up in %s", dir)
+			return
+		}
+		_ = lab.Down(context.Background(), dir)
+	})
 	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--sonic", p.dir, "--agent", p.agent,
 		"--inventory", "testdata/pair/inventory.csv", "--topology", "testdata/pair/topology.csv",
 		"--flavour", cmp.Or(spec.Flavour, image.Stock), "--buffer-model", cmp.Or(spec.BufferModel, image.Traditional), "--asic", spec.Vendor(),
@@ -61,6 +72,7 @@ func (p programs) boot(t *testing.T, spec image.Spec) judged {
 	if reply := must(l.Push(t.Context(), "spine", testenv.ReadFile(t, "testdata/pair/spine.json")))(t); reply.Status.Error != 0 {
 		t.Fatalf("the spine: %+v", reply.Status)
 	}
+	must(control.Call(t.Context(), device.Socket(l.Root("spine")), "inject", "agent-stop"))(t) // it would only cost CPU
 	root := l.Root("leaf-1")
 	config := sonicdb.Dial(root, sonicdb.ConfigDB)
 	t.Cleanup(func() { _ = config.Close() })

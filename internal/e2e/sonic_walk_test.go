@@ -9,16 +9,21 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
 
-var sequences = flag.Int("sequences", 200, "random sequences on SONiC's programs")
+var (
+	sequences     = flag.Int("sequences", 200, "random sequences on SONiC's programs")
+	firstSequence = flag.Int("first", 0, "the seed of the first sequence")
+)
 
 const stepsInASequence = 3
 
@@ -63,17 +68,34 @@ func TestSONiCSequences(t *testing.T) {
 	for first, spec := range specs {
 		t.Run(spec.BufferModel+"/"+spec.ASIC, func(t *testing.T) {
 			t.Parallel()
-			w := walker{judged: sonicPrograms(t).boot(t, spec), revisions: []string{""}}
-			for sequence := first; sequence < *sequences; sequence += len(specs) {
-				w.dice, w.restarts = newDice(sequence), 0
-				var steps []string
-				for range stepsInASequence {
-					steps = append(steps, w.step())
-				}
-				w.bootsAlike()
-				t.Logf("sequence %d: %s", sequence, strings.Join(steps, ", "))
+			// A failure ends a lab, and the next one goes on from there.
+			for next, before := first, -1; next < *sequences && next != before; { // -run can pass the subtest over
+				before = next
+				t.Run(fmt.Sprint("from ", next), func(t *testing.T) { walkFrom(t, spec, &next, len(specs)) })
 			}
 		})
+	}
+}
+
+func walkFrom(t *testing.T, spec image.Spec, next *int, stride int) {
+	var w *walker
+	for *next < *sequences {
+		sequence := *next
+		*next += stride
+		if sequence < *firstSequence {
+			continue
+		}
+		if w == nil {
+			w = &walker{judged: sonicPrograms(t).boot(t, spec), revisions: []string{""}}
+			w.set("PFC_WD|GLOBAL", "POLL_INTERVAL", "1000")
+		}
+		w.dice, w.restarts = newDice(sequence), 0
+		var steps []string
+		for range stepsInASequence {
+			steps = append(steps, w.step())
+		}
+		w.bootsAlike()
+		t.Logf("sequence %d: %s", sequence, strings.Join(steps, ", "))
 	}
 }
 
@@ -121,11 +143,16 @@ func (w *walker) step() string {
 // sonicDocument adds to a random document what only SONiC's own programs can judge.
 func (d dice) sonicDocument() string {
 	var root object
-	_ = json.Unmarshal([]byte(d.document(8, []int{40000, 100000}, false)), &root)
+	_ = json.Unmarshal([]byte(d.document([]int{40000, 100000}, false)), &root)
 	fabric := root["third-party"].(object)["fabric"].(object)
 	if bgp, has := fabric["bgp"].(object); has && d.IntN(3) == 0 {
 		bgp["wcmp"] = "static"
 	}
+	if fabric["bgp"] == nil { // static routes are then bgpcfgd's, which is not run
+		delete(root, "globals")
+	}
+	// Polling is most of what an idle virtual switch does.
+	fabric["telemetry"] = object{"poll-interval-ms": object{"queues": pick(d, 20000, 30000), "ports": 10000}}
 	action := pick(d, "drop", "drop", "forward")
 	for _, entry := range fabric["roce"].([]any) {
 		pfc, _ := entry.(object)["pfc"].(object)
@@ -159,6 +186,8 @@ func (j judged) holds(document string) {
 	j.idle()
 }
 
+var unheardUplink = regexp.MustCompile(`no neighbour is heard on (\w+)`)
+
 // agrees returns an error unless the agent confirms what can be seen here, and finds no fault in the rest.
 func (j judged) agrees() error {
 	status := j.status()
@@ -166,6 +195,10 @@ func (j judged) agrees() error {
 		seen := slices.Contains([]string{"unit", "ports", "interfaces", "roce", "bgp", "trimming", "telemetry"}, section.Name)
 		if section.State == agent.Failed && section.Name != "ptp" || seen && section.State != agent.Confirmed {
 			return fmt.Errorf("the agent says %+v", section)
+		}
+		uplink := unheardUplink.FindStringSubmatch(section.Reason)
+		if uplink != nil && strings.Contains(must(readASIC(j.root))(j.t)[spineRoute], "PORT "+uplink[1]+" ") {
+			return fmt.Errorf("the agent still waits: %+v", section)
 		}
 	}
 	if status.Activity != "" {
@@ -177,6 +210,9 @@ func (j judged) agrees() error {
 // bootsAlike checks that a cold boot from the saved file reaches the state that the switch is in.
 func (j judged) bootsAlike() {
 	j.t.Helper()
+	if j.rows().DynamicBuffers() {
+		j.awaitPool()
+	}
 	var before map[string]string
 	testenv.Eventually(j.t, func() error { // until it stands still
 		j.run("sync")
@@ -194,6 +230,18 @@ func (j judged) bootsAlike() {
 	j.idle()
 }
 
+// awaitPool waits until buffermgrd has given the lossless pool its last size, which must be the one that the agent foresaw.
+func (j judged) awaitPool() {
+	j.t.Helper()
+	_, shown, _ := command("", "--root", j.root, "--json", "show", "roce")
+	var foreseen struct{ Budget struct{ Shared int64 } }
+	if json.Unmarshal([]byte(shown), &foreseen) != nil || foreseen.Budget.Shared == 0 {
+		time.Sleep(11 * time.Second) // there is no roce section, and buffermgrd looks every 10 s
+		return
+	}
+	j.has("BUFFER_POOL ingress_lossless_pool SIZE", fmt.Sprint(" ", foreseen.Budget.Shared, " "))
+}
+
 // lasting returns the part of the ASIC's and FRR's state that a boot must bring back.
 func (j judged) lasting() map[string]string {
 	state := withoutDefaultTrimming(must(readASIC(j.root))(j.t))
@@ -203,6 +251,21 @@ func (j judged) lasting() map[string]string {
 			return strings.HasPrefix(key, "HASH{") || strings.HasSuffix(key, "_HASH_ALGORITHM")
 		})
 	}
+	// A port copies its LAG's native VLAN only if it joins after the LAG has got one, and keeps it when it leaves. Only a member's counts.
+	members := strings.Join(j.rows().Keys("VLAN_MEMBER"), " ") + " "
+	maps.DeleteFunc(state, func(key, _ string) bool {
+		words := strings.Fields(key)
+		return strings.HasSuffix(key, " PORT_VLAN_ID") && !strings.Contains(members, "|"+words[1]+" ")
+	})
+	for key, value := range maps.Clone(state) { // a pin may use either name of the uplink's neighbour
+		if strings.HasPrefix(key, "ACL_ENTRY{") {
+			delete(state, key)
+			state[strings.Replace(key, "IP=169.254.0.1 ", "IP=fe80::ff:fe00:1 ", 1)] = value
+		}
+	}
+	if len(j.rows().Keys("PFC_WD")) <= 1 { // it stays after the last watchdog, where nothing uses it
+		delete(state, "SWITCH PFC_DLR_PACKET_ACTION")
+	}
 	config := j.frrConfig()
 	if !strings.Contains(config, "UC_FABRIC_IN") {
 		return state // bgpcfgd's mode, and bgpcfgd is not run
@@ -211,6 +274,7 @@ func (j judged) lasting() map[string]string {
 	for line := range strings.Lines(config) {
 		switch text := strings.TrimSpace(line); {
 		case text == "!" || text == "" || strings.HasPrefix(text, "exit") || strings.HasPrefix(text, "hostname "):
+		case strings.HasPrefix(text, "bmp connect "): // to a port that the agent picks at each start
 		case line[0] != ' ':
 			node, family = text, ""
 			if !strings.HasPrefix(text, "interface ") && !strings.HasPrefix(text, "vrf ") { // these stay when they are empty

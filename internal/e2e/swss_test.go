@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/configdb"
@@ -30,6 +31,7 @@ var swssCases = map[string]func(*testing.T, bootFunc){
 	"counters go back":         countersGoBack,
 	"VNI survives bgp":         vniSurvivesARestart,
 	"peer group returns":       peerGroupReturns,
+	"route map delay goes":     routeMapDelayGoes,
 }
 
 func TestWhatSONiCShowed(t *testing.T) { runSwssCases(t, bootStandIn) }
@@ -159,6 +161,9 @@ func repairEndsWithNoTask(t *testing.T, boot bootFunc) {
 	}
 	j.apply(roceOn("1-4", `"cable-length": "5m", "ecn": {"probability": 42}`))
 	j.has("QUEUE Ethernet0:3 WRED_PROFILE_ID", "GREEN_DROP_PROBABILITY=42 ")
+	if log := string(testenv.ReadFile(t, j.log)); strings.Contains(log, "without evidence") {
+		t.Errorf("a stage of the repair was not seen:\n%s", log)
+	}
 }
 
 func trimmingGoes(t *testing.T, boot bootFunc) {
@@ -247,6 +252,15 @@ func peerGroupReturns(t *testing.T, boot bootFunc) {
 	routed()
 }
 
+func routeMapDelayGoes(t *testing.T, boot bootFunc) {
+	j := boot(t, image.Spec{})
+	j.apply(fabricWith(strings.Replace(underlay, "65101,", `65102, "wcmp": "static",`, 1)))
+	j.apply(fabricWith(underlay))
+	if config := j.frrConfig(); strings.Contains(config, "delay-timer") {
+		t.Error(config)
+	}
+}
+
 func TestTheRoutingModeSuitsTheRelease(t *testing.T) {
 	t.Parallel()
 	for release, mode := range map[int]string{202111: "separated", 202405: "separated", 202411: "separated", 202505: "unified"} {
@@ -281,10 +295,21 @@ func TestPrefixesWithNoRouteInTheASICAreNotConfirmed(t *testing.T) {
 	j := bootStandIn(t, image.Spec{})
 	j.apply(fabricWith(underlay))
 	j.reports("bgp", "confirmed: 2 of 2")
+	appl := sonicdb.Dial(j.root, sonicdb.Appl)
+	defer appl.Close()
+	const unresolved = "NEIGH_RESOLVE_TABLE:Ethernet4:169.254.0.1"
+	check(t, appl.HSet(t.Context(), unresolved, "mac", "00:00:00:00:00:00").Err())
+	j.reports("bgp", "failed: the ASIC has no next hop on Ethernet4")
+	check(t, appl.Del(t.Context(), unresolved).Err())
+
 	asic := sonicdb.Dial(j.root, sonicdb.ASIC)
 	defer asic.Close()
 	check(t, asic.Del(t.Context(), must(sonicdb.Scan(t.Context(), asic, "*ROUTE_ENTRY*10.1.0.200*"))(t)...).Err())
 	j.reports("bgp", "failed: BGP has chosen 1 routes, and ASIC_DB has 0")
+
+	check(t, os.Rename(filepath.Join(j.root, "usr/bin/vtysh"), filepath.Join(j.root, "usr/bin/vtysh.real")))
+	j.file("usr/bin/vtysh", "#!/bin/sh\n$0.real \"$@\" | sed 's/\"ebgp\"/\"other\"/'")
+	j.reports("bgp", "written: BGP has received 2 prefixes")
 }
 
 // Each case changes one value in the ASIC behind swss's back.
@@ -327,6 +352,28 @@ func TestEvidenceComparesValues(t *testing.T) {
 	}
 }
 
+func TestAnOvercommittedSwitchIsStillRepaired(t *testing.T) {
+	t.Parallel()
+	j := bootStandIn(t, dynamicNVIDIA)
+	j.apply(roceOn("1-4", `"cable-length": "2000m"`))
+	pushed := j.rows()
+	j.setIn(sonicdb.State, "BUFFER_MAX_PARAM_TABLE|global", "mmu_size", "4000000")
+	check(t, j.config.Del(t.Context(), "PORT_QOS_MAP|Ethernet0").Err())
+	testenv.Eventually(t, func() error { return difference(j.rows(), pushed) })
+}
+
+func TestAStoredAutomaticFECGoesWhereThePortsLackIt(t *testing.T) {
+	t.Parallel()
+	b := releasedBox(t, "release-202411")
+	b.setIn(sonicdb.State, "PORT_TABLE|Ethernet0", "supported_fecs", "none,rs,auto")
+	b.start().awaitField(configdb.Metadata, "docker_routing_config_mode", "separated")
+	b.apply(portSettings(`"select-ports": ["1"], "fec": "auto", "autoneg": true`))
+	b.kill()
+	b.setIn(sonicdb.State, "PORT_TABLE|Ethernet0", "supported_fecs", "N/A")
+	b.start().awaitField("PORT|Ethernet0", "fec", "")
+	b.awaitField("PORT|Ethernet0", "autoneg", "on")
+}
+
 func TestFRRsValuesAreCompared(t *testing.T) {
 	t.Parallel()
 	j := bootStandIn(t, image.Spec{})
@@ -353,6 +400,44 @@ echo "{\"user-configures\": 1, \"bytes-sent\": $(($(wc -c < $0.asked) / 3))}"`)
 	if asked := string(testenv.ReadFile(t, vtysh+".asked")); asked != "xxx" {
 		t.Errorf("zebra connected at the third question, and the push ended after %d", len(asked))
 	}
+}
+
+func TestAStaticRouteLeavesBeforeBGPRestarts(t *testing.T) {
+	t.Parallel()
+	j := bootStandIn(t, image.Spec{Reference: testenv.Reference(t)})
+	j.apply(`{"globals": {"ipv4-blackhole": [{"prefix": "10.99.0.0/16"}]}, "third-party": {"fabric": {"version": 1, ` + underlay + `}}}`)
+	asic := sonicdb.Dial(j.root, sonicdb.ASIC)
+	defer asic.Close()
+	const route = `ASIC_STATE:SAI_OBJECT_TYPE_ROUTE_ENTRY:{"dest":"10.99.0.0/16","switch_id":"oid:0x21000000000000","vr":"oid:0x3000000000001"}`
+	check(t, asic.HSet(t.Context(), route, "SAI_ROUTE_ENTRY_ATTR_PACKET_ACTION", "SAI_PACKET_ACTION_DROP").Err())
+	check(t, asic.Expire(t.Context(), route, 2*time.Second).Err()) // as if frrcfgd were slow
+	j.change("release", agent.Order{})
+	if asic.Exists(t.Context(), route).Val() > 0 {
+		t.Error("bgp restarted while the ASIC had the route")
+	}
+}
+
+func TestAPinTakesTheNeighboursIPv4NameAndIsRetried(t *testing.T) {
+	t.Parallel()
+	j := bootStandIn(t, image.Spec{Flavour: image.Extended})
+	j.apply(`{"interfaces": [{"vlan": {"id": 7}, "ethernet": [{"select-ports": ["8"]}], "ipv4": {"subnet": [{"prefix": "10.7.0.1/24"}]}}],
+		"third-party": {"fabric": {"version": 1, ` + underlay + `, "pinning": [{"source": "10.7.0.9", "uplink": "1"}]}}}`)
+	j.reports("pinning", "written")
+	appl := sonicdb.Dial(j.root, sonicdb.Appl)
+	defer appl.Close()
+	heard := must(sonicdb.Scan(t.Context(), appl, "NEIGH_TABLE:Ethernet0:fe80*"))(t)
+	check(t, appl.Rename(t.Context(), heard[0], "NEIGH_TABLE:Ethernet0:169.254.0.1").Err())
+	j.awaitField("ACL_RULE|UC_PINNING|from_10.7.0.9", "REDIRECT_ACTION", "169.254.0.1@Ethernet0")
+
+	// As after a boot, when the pin is written before its next hop is known.
+	const state = "ACL_RULE_TABLE|UC_PINNING|from_10.7.0.9"
+	j.run("sync")
+	j.setIn(sonicdb.State, state, "status", "Inactive")
+	writes := j.config.Subscribe(t.Context(), "__keyspace@4__:ACL_RULE|UC_PINNING|from_10.7.0.9")
+	defer writes.Close()
+	must(writes.Receive(t.Context()))(t)
+	j.set("PORT|Ethernet44", "description", "any write asks for a look")
+	must(writes.ReceiveTimeout(t.Context(), time.Minute))(t)
 }
 
 func TestAFieldThatNothingShowsIsOnlyWritten(t *testing.T) {

@@ -72,7 +72,8 @@ func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	saved, tables := must(sonic.Host(s.root).SavedConfig())(t), map[string]bool{}
 	for _, change := range configdb.Diff(old, saved) {
 		tables[configdb.Table(change.Key)] = true
-		if !strings.HasPrefix(change.Key, "ARS_") && strings.Join(change.Fields(), "") != "admin_status" {
+		fields := strings.Join(change.Fields(), "")
+		if !strings.HasPrefix(change.Key, "ARS_") && fields != "admin_status" && fields != "docker_routing_config_mode" {
 			t.Errorf("migration changed %+v", change)
 		}
 	}

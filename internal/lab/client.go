@@ -106,11 +106,6 @@ func (l *Lab) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-// Waiting lists the tasks that a switch's swss is still retrying.
-func (l *Lab) Waiting(ctx context.Context, name string) (string, error) {
-	return control.Call(ctx, device.Socket(l.Root(name)), "waiting")
-}
-
 // Push sends a document through the controller and returns the agent's reply.
 func (l *Lab) Push(ctx context.Context, name string, document []byte) (controller.Reply, error) {
 	var reply controller.Reply

@@ -210,7 +210,7 @@ func (t *translation) dynamicBudget() Budget {
 	}
 	b.Shared = t.losslessShare(b.Memory - b.committed())
 	if b.Shared <= 0 || b.committed()+b.Shared > b.Memory {
-		t.section.Invalid("the lossless ports do not fit the buffer: %s; use shorter cables, fewer ports or one lossless queue", b)
+		t.facts.Ports.Object(t.section, "the lossless ports do not fit the buffer: %s; use shorter cables, fewer ports or one lossless queue", b)
 	}
 	return b
 }

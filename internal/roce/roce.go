@@ -54,10 +54,13 @@ func Translate(section jsondoc.Value, facts *configdb.Facts) ([]configdb.Rule, S
 	if t.dynamic { // the pool is what headroom leaves, and the thresholds follow from the pool
 		t.asic = readASIC(facts)
 		budget = t.dynamicBudget()
-		if budget.Shared <= 0 {
-			return nil, Summary{}
-		}
 		t.pool.shared = budget.Shared
+		if budget.Shared <= 0 {
+			if !facts.Ports.Following() {
+				return nil, Summary{}
+			}
+			t.pool.shared = t.pool.memory / 2 // a running document keeps its rows, and status shows the overcommitment
+		}
 	}
 	var groups []*group
 	for _, e := range entries {

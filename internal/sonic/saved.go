@@ -43,7 +43,8 @@ func (h Host) EditSavedConfig(changes []configdb.Change) error {
 	}
 	for _, change := range changes {
 		table := configdb.Table(change.Key)
-		if delete(tables[table], change.Key[len(table)+1:]); len(tables[table]) == 0 {
+		delete(tables[table], change.Key[len(table)+1:])
+		if len(tables[table]) == 0 {
 			delete(tables, table)
 		}
 		if change.New != nil {

@@ -77,6 +77,7 @@ func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(time.Minute)
 	for {
+		start := time.Now()
 		err := check()
 		if err == nil {
 			return
@@ -84,6 +85,6 @@ func Eventually(t testing.TB, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting: %v", err)
 		}
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(min(10*time.Millisecond+2*time.Since(start), time.Second)) // a costly check leaves the CPU to what it waits for
 	}
 }

@@ -16,6 +16,8 @@ type Corrector struct {
 	Release int
 	// Frrcfgd says that frrcfgd configures FRR from the rows.
 	Frrcfgd bool
+	// NoAutoFEC says that the ports do not list the FEC mode auto. orchagent then drops a row that has it.
+	NoAutoFEC bool
 }
 
 // Row returns a row as it must be, and whether that differs.
@@ -24,6 +26,10 @@ func (c Corrector) Row(key string, row configdb.Fields) (configdb.Fields, bool) 
 	switch table := configdb.Table(key); {
 	case table == "BUFFER_PROFILE":
 		fix = roce.CorrectTemplate(row)
+	case table == "PORT" && row["fec"] == "auto" && c.NoAutoFEC:
+		row = maps.Clone(row)
+		delete(row, "fec")
+		return row, true
 	case key == configdb.Metadata:
 		fix = bgp.CorrectMode(row, c.Release)
 	case table == "STATIC_ROUTE" && c.Frrcfgd:

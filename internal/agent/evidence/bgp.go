@@ -27,14 +27,11 @@ func (v *view) bgp(c configdb.Change) *Finding {
 		return unknownIf(c.New != nil, "bgp does not run in the mode that reads this row")
 	}
 	wanted, gone := statements(c.Key, c.New), statements(c.Key, c.Old)
-	if c.New == nil && configdb.Table(c.Key) == "BGP_GLOBALS" {
-		// Some of an instance's settings are global to bgpd, and outlast it.
-		gone = slices.DeleteFunc(gone, func(s statement) bool { return s.field != "local_asn" })
-	}
 	if len(wanted)+len(gone) == 0 {
 		return nil
 	}
-	running, finding := v.frrConfig()
+	// vtysh gives a route map to every daemon, and frrcfgd takes it from only some.
+	running, finding := v.frrConfig(configdb.Table(c.Key) == "ROUTE_MAP" && c.New == nil)
 	if finding != nil {
 		return finding
 	}
@@ -58,19 +55,30 @@ func (v *view) bgp(c configdb.Change) *Finding {
 	return nil
 }
 
+type frrAnswer struct {
+	config frr.Config
+	err    error
+}
+
 // frrConfig reads FRR's configuration, once for all the checks.
-func (v *view) frrConfig() (frr.Config, *Finding) {
-	if v.frrLines == nil {
-		v.frrLines, v.frrErr = frr.Client{Host: v.Host}.RunningConfig(v.ctx)
+func (v *view) frrConfig(onlyBGPD bool) (frr.Config, *Finding) {
+	answer, known := v.frrRead[onlyBGPD]
+	if !known {
+		read := frr.Client{Host: v.Host}.RunningConfig
+		if onlyBGPD {
+			read = frr.Client{Host: v.Host}.BGPConfig
+		}
+		answer.config, answer.err = read(v.ctx)
+		v.frrRead[onlyBGPD] = answer
 	}
-	_, missing := errors.AsType[*sonic.MissingError](v.frrErr)
+	_, missing := errors.AsType[*sonic.MissingError](answer.err)
 	switch {
 	case missing:
-		return nil, unknown("%v", v.frrErr)
-	case v.frrErr != nil:
-		return nil, contradicted("FRR does not answer: %v", v.frrErr)
+		return nil, unknown("%v", answer.err)
+	case answer.err != nil:
+		return nil, contradicted("FRR does not answer: %v", answer.err)
 	}
-	return v.frrLines, nil
+	return answer.config, nil
 }
 
 // lines gathers the statements of one row.
@@ -155,7 +163,7 @@ func (l *lines) globals(vrf string) {
 	l.flag("log_nbr_state_changes", "bgp log-neighbor-changes", "true")
 	l.flag("graceful_shutdown", "bgp graceful-shutdown", "true")
 	l.node = ""
-	l.value("route_map_process_delay", "bgp route-map delay-timer $")
+	l.value(configdb.RouteMapDelay, "bgp route-map delay-timer $")
 	l.value("local_asn", strings.TrimSuffix("router bgp $ vrf "+vrf, " vrf default"))
 }
 

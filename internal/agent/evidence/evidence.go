@@ -21,8 +21,8 @@ type Finding struct {
 	Reason string
 	// Contradicted says that the switch shows something else. Otherwise there is no way to tell.
 	Contradicted bool
-	// Fleeting says that a later stage removes the value, so swss misses it unless it gets a moment to read it.
-	Fleeting bool
+	// Awaited says that the effect is worth a short wait, since a later stage could keep it from ever happening.
+	Awaited bool
 }
 
 func (f Finding) String() string { return f.Key + ": " + f.Reason }

@@ -46,7 +46,7 @@ func (v *view) vrf(c configdb.Change) *Finding {
 	case !v.Settled || v.SkipFRR:
 		return nil
 	}
-	running, finding := v.frrConfig()
+	running, finding := v.frrConfig(false)
 	if finding != nil {
 		return finding
 	}

@@ -60,9 +60,10 @@ func (v *view) trimming(c configdb.Change) *Finding {
 	const attribute = "SAI_SWITCH_ATTR_PACKET_TRIM_"
 	asic, queue := v.theSwitch(), c.New["queue_index"]
 	mode := "STATIC"
-	if queue == "" {
+	switch queue {
+	case "":
 		return nil
-	} else if queue == "dynamic" {
+	case "dynamic":
 		mode, queue = "DYNAMIC", ""
 	}
 	return cmp.Or(

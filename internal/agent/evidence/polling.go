@@ -27,6 +27,6 @@ func (v *view) polled(group string, c configdb.Change, field string) *Finding {
 		return nil
 	}
 	finding := unknown("FLEX_COUNTER_DB does not show %s %s", field, c.New[field])
-	finding.Fleeting = v.Config[c.Key][field] != c.New[field]
+	finding.Awaited = v.Config[c.Key][field] != c.New[field] // the value goes again, perhaps before swss has read it
 	return finding
 }

@@ -38,8 +38,11 @@ var proofs = map[string]proof{
 	"PORTCHANNEL_INTERFACE": {(*view).routerInterface, "vrf_name"},
 	"PORTCHANNEL":           {(*view).lag, "admin_status mtu"},
 	"PORTCHANNEL_MEMBER":    {(*view).lagMember, ""},
+	"FEATURE":               {throughUsers, "state"}, // iccpd, which shows through its domain
 	"MCLAG_DOMAIN":          {(*view).mclag, ""},
-	"CFG_L2MC_TABLE":        {(*view).snooping, ""},
+
+	"CFG_L2MC_STATIC_MEMBER_TABLE": {(*view).snooping, ""},
+	"CFG_L2MC_TABLE":               {(*view).snooping, ""},
 
 	"BUFFER_PROFILE":                     {throughUsers, profileFields},
 	"BUFFER_PG":                          {(*view).priorityGroup, "profile"},
@@ -57,6 +60,7 @@ var proofs = map[string]proof{
 	"PFC_WD":                             {(*view).watchdog, "action detection_time restoration_time POLL_INTERVAL"},
 	"FLEX_COUNTER_TABLE":                 {(*view).counterGroup, "FLEX_COUNTER_STATUS POLL_INTERVAL"},
 
+	// advertise is always false, which shows as the route's tag under bgpcfgd and needs nothing under frrcfgd.
 	"STATIC_ROUTE":           {(*view).staticRoute, "nexthop distance blackhole advertise"},
 	"ROUTE_MAP_SET":          {throughUsers, ""},
 	"ROUTE_MAP":              {(*view).bgp, "route_operation set_community_inline@"},
@@ -78,6 +82,7 @@ var proofs = map[string]proof{
 	"ACL_TABLE":       {(*view).acl, ""},
 	"ACL_RULE":        {(*view).acl, ""},
 
+	// The selector mode shows in which groups have an ARS object, which each interface's check compares.
 	"ARS_PROFILE":   {(*view).arsProfile, "algorithm ars_nhg_path_selector_mode ipv4_enable"},
 	"ARS_OBJECT":    {throughUsers, "assign_mode flowlet_idle_time"},
 	"ARS_INTERFACE": {(*view).arsPort, "ars_obj_name scaling_factor"},

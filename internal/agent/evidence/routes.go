@@ -35,8 +35,11 @@ func (v *view) routes() map[string][]route {
 
 // MissingRoutes returns a finding if BGP has chosen routes that the ASIC does not hold. Sessions prove nothing of that:
 // zebra, fpmsyncd and orchagent lie between. The routes are counted, since listing them costs FRR seconds in a large fabric.
-func (o Observer) MissingRoutes(ctx context.Context, config configdb.DB) (*Finding, error) {
+func (o Observer) MissingRoutes(ctx context.Context, config configdb.DB, received int) (*Finding, error) {
 	chosen, err := frr.Client{Host: o.Host}.InstalledBGPRoutes(ctx)
+	if err == nil && chosen == 0 && received > 0 {
+		return unknown("BGP has received %d prefixes, and zebra has installed none", received), nil
+	}
 	if err != nil || chosen == 0 {
 		return nil, err
 	}
@@ -91,10 +94,14 @@ func (v *view) ownAddress(text string) *Finding {
 
 // staticRoute never contradicts: a route whose next hop is down, or that a better one hides, is rightly absent.
 func (v *view) staticRoute(c configdb.Change) *Finding {
+	prefix := configdb.Part(c.Key, 2)
+	if c.New == nil && !v.Settled && v.routes()[prefix] != nil {
+		// A route that is still there when bgp restarts stays for good.
+		return &Finding{Reason: "ASIC_DB still has the route", Awaited: true}
+	}
 	if c.New == nil || !v.Settled {
 		return nil
 	}
-	prefix := configdb.Part(c.Key, 2)
 	installed := v.row(redisdb.Appl, "ROUTE_TABLE:"+strings.TrimSuffix(prefix, "/32"))
 	hops, distances := strings.Split(c.New["nexthop"], ","), strings.Split(c.New["distance"], ",")
 	inUse := slices.ContainsFunc(strings.Split(installed["nexthop"], ","), func(hop string) bool { return slices.Contains(hops, hop) })
@@ -104,7 +111,7 @@ func (v *view) staticRoute(c configdb.Change) *Finding {
 	if !inUse || v.routes()[prefix] == nil {
 		return unknown("ASIC_DB does not have the route; its next hop may be down")
 	}
-	running, finding := v.frrConfig()
+	running, finding := v.frrConfig(false)
 	if finding != nil {
 		return unknown("%s", finding.Reason)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"ucentral-agent/internal/bgp/frr"
 	"ucentral-agent/internal/configdb"
 	"ucentral-agent/internal/configdb/redisdb"
 )
@@ -40,14 +39,16 @@ type view struct {
 	mapFound map[[2]string]bool
 	promised int // bytes of buffer
 
-	frrLines frr.Config
-	frrErr   error
-	vnis     map[string]string
-	vnisErr  error
+	frrRead map[bool]frrAnswer // by whether it is bgpd's alone
+	vnis    map[string]string
+	vnisErr error
 }
 
 func (o Observer) newView(ctx context.Context, q Question) *view {
-	return &view{Observer: o, Question: q, ctx: ctx, rows: map[string]configdb.DB{}, scans: map[string]configdb.DB{}, tableKeys: map[string][]string{}}
+	return &view{
+		Observer: o, Question: q, ctx: ctx,
+		rows: map[string]configdb.DB{}, scans: map[string]configdb.DB{}, tableKeys: map[string][]string{}, frrRead: map[bool]frrAnswer{},
+	}
 }
 
 func (v *view) settle(checks func()) error {

@@ -231,7 +231,7 @@ func (m *Manager) look(ctx context.Context) error {
 	}
 	s.due, s.last, s.unsettled = now.Add(pause), now, false
 
-	failed := err != nil && failing >= grace && m.intent.Paths.Mode != ""
+	failed := err != nil && failing >= grace && m.intent.Paths.Mode != "" && !m.Intent().Writing
 	m.publish(func(s *shown) { s.commit, s.verdict, s.failed = m.intent.Commit, err, failed })
 	if failed {
 		m.OnVerdict(err)

@@ -158,7 +158,8 @@ func (c *Client) Run(ctx context.Context) error {
 			c.down(&problem{})
 			return nil
 		}
-		if c.down(why); why.code == "" { // the server, the certificates or the capabilities have changed
+		c.down(why)
+		if why.code == "" { // the server, the certificates or the capabilities have changed
 			continue
 		}
 		// The gateway refuses a device only after the upgrade, so a successful dial proves nothing.

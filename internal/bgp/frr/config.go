@@ -32,6 +32,12 @@ func (c Client) RunningConfig(ctx context.Context) (Config, error) {
 	return parseConfig(string(output)), err
 }
 
+// BGPConfig returns bgpd's configuration alone.
+func (c Client) BGPConfig(ctx context.Context) (Config, error) {
+	output, err := c.run(ctx, "show running-config bgpd")
+	return parseConfig(string(output)), err
+}
+
 func parseConfig(text string) Config {
 	config := Config{}
 	var node, family string

@@ -2,12 +2,12 @@ package containers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 
+	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/lab/standin"
 )
@@ -17,6 +17,27 @@ const supervisorConfig = "/etc/supervisor/conf.d/supervisord.conf"
 // StartBGP runs the container's own boot script, which renders FRR's files, and then starts what the script chose.
 // bgpcfgd is not run: in its mode FRR has only the boot files.
 func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
+	c.switching.Lock()
+	defer c.switching.Unlock()
+	return c.startBGP(ctx)
+}
+
+// restartAfter restarts the container if its bgpd ends by itself, as SONiC does. FRR 8.4 can crash where unnumbered neighbours come and go.
+func (c *Containers) restartAfter(ctx context.Context, bgpd *process.Process) {
+	<-bgpd.Done()
+	c.switching.Lock()
+	defer c.switching.Unlock()
+	if c.bgpd != bgpd {
+		return
+	}
+	c.Notice("bgpd", "it has ended, so its container restarts")
+	c.stopBGP()
+	if _, err := c.startBGP(ctx); err != nil {
+		c.Fault(standin.FaultLab, "bgp", "%v", err)
+	}
+}
+
+func (c *Containers) startBGP(ctx context.Context) (mode string, err error) {
 	output, err := exec.CommandContext(ctx, "/usr/bin/docker_init.sh").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("docker_init.sh: %w: %s", err, output)
@@ -37,6 +58,8 @@ func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
 	if err := c.frr.StartFromFiles(fpmModule(string(chosen))); err != nil {
 		return "", err
 	}
+	c.bgpd = c.frr.BGPD()
+	go c.restartAfter(context.WithoutCancel(ctx), c.bgpd)
 	if strings.Contains(string(chosen), "[program:vtysh_b]") {
 		// It carries on past a line that FRR refuses, and then exits with an error that nobody reads.
 		if output, err := exec.CommandContext(ctx, "/usr/bin/vtysh", "-b").CombinedOutput(); err != nil {
@@ -98,10 +121,11 @@ func lastLine(text string, marks ...string) (found string) {
 func (c *Containers) startFrrcfgd(ctx context.Context) error {
 	// It insists on a socket of each of these. FRR 8 has no mgmtd, and its staticd takes the same commands.
 	for absent, daemon := range map[string]string{"mgmtd": "staticd", "ospfd": "bfdd", "pimd": "bfdd"} {
-		err := os.Symlink(daemon+".vty", "/run/frr/"+absent+".vty")
-		if err != nil && !errors.Is(err, os.ErrExist) {
+		link := "/run/frr/" + absent + ".vty"
+		if err := os.Symlink(daemon+".vty", link); err != nil {
 			return err
 		}
+		defer os.Remove(link) // vtysh would take it for that daemon
 	}
 	config := c.dial(sonicdb.ConfigDB)
 	defer config.Close()
@@ -119,8 +143,14 @@ func (c *Containers) startFrrcfgd(ctx context.Context) error {
 
 // StopBGP stops FRR and the programs beside it.
 func (c *Containers) StopBGP(context.Context) error {
-	// zebra withdraws its routes through fpmsyncd as it ends.
+	c.switching.Lock()
+	defer c.switching.Unlock()
+	c.stopBGP()
+	return nil
+}
+
+func (c *Containers) stopBGP() {
+	c.bgpd = nil
 	c.frr.Stop()
 	c.bgp.stop()
-	return nil
 }

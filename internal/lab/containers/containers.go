@@ -48,6 +48,10 @@ type Containers struct {
 	swss, bgp container
 	frr       frr.FRR
 	stopHost  func()
+
+	// switching is held while bgp starts or stops. bgpd is nil while it is stopped.
+	switching sync.Mutex
+	bgpd      *process.Process
 }
 
 // New lays the programs over the file system of the calling process, and gives the virtual SAI its ports.
@@ -78,8 +82,7 @@ func (c *Containers) Run(ctx context.Context) {
 	c.syslog.serve()
 	_ = c.fpm.Close()
 	c.stopHost()
-	c.bgp.stop()
-	c.frr.Stop()
+	_ = c.StopBGP(ctx)
 	c.swss.stop()
 }
 

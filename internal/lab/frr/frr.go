@@ -87,6 +87,9 @@ func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) 
 	return nil
 }
 
+// BGPD returns the bgpd that was last started.
+func (f *FRR) BGPD() *process.Process { return f.daemons[len(f.daemons)-1] }
+
 // TellZebra gives zebra some lines of configuration.
 func (f *FRR) TellZebra(lines ...string) error {
 	return send(f.Root, "zebra", append([]string{"configure terminal"}, lines...)...)

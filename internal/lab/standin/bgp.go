@@ -31,6 +31,8 @@ type bgpManager struct {
 	vnis       map[string]int // by VRF
 	// stale has the fields of deleted peer groups, which frrcfgd takes to be still in FRR.
 	stale map[string]row
+	// delay is the route maps' timer, which outlasts the instance that set it.
+	delay string
 }
 
 // frrcfgdTables lists the tables in the order of the boot templates.
@@ -82,15 +84,16 @@ func asn(text string) uint32 {
 
 // deliver takes or drops a row for good: neither manager retries. It reports whether the row was one of the manager's.
 func (m *bgpManager) deliver(t task) bool {
-	if m.mode == ModeBgpcfgd {
+	switch {
+	case m.mode == ModeBgpcfgd:
 		if _, err := netip.ParseAddr(t.key); t.table != "BGP_NEIGHBOR" || err != nil {
 			return false
 		}
-	} else if t.table == "VRF" && m.word.MatchString(t.key) {
+	case t.table == "VRF" && m.word.MatchString(t.key):
 		m.vnis[t.key] = number(t.row["vni"])
 		maps.DeleteFunc(m.vnis, func(_ string, vni int) bool { return vni == 0 })
 		return true
-	} else if !slices.Contains(frrcfgdTables(), t.table) {
+	case !slices.Contains(frrcfgdTables(), t.table):
 		return false
 	}
 	if t.deleted() {
@@ -105,6 +108,10 @@ func (m *bgpManager) deliver(t task) bool {
 	if running := m.accepted[t.table][t.key]["local_asn"]; t.table == "BGP_GLOBALS" && running != "" && running != fields["local_asn"] {
 		m.Notice(t.name(), "local_asn cannot change: still %s", running)
 		fields["local_asn"] = running
+	}
+	const delay = "route_map_process_delay"
+	if t.table == "BGP_GLOBALS" && fields[delay] != m.accepted[t.table][t.key][delay] {
+		m.delay = fields[delay]
 	}
 	if t.table == "BGP_PEER_GROUP" {
 		maps.DeleteFunc(m.stale[t.key], func(field, value string) bool { return fields[field] != value })
@@ -188,7 +195,7 @@ func (m *bgpManager) routing() Routing {
 		ASN: asn(globals["local_asn"]), RequiresPolicy: true,
 		MultipathRelax: globals["load_balance_mp_relax"] == "true", LogChanges: globals["log_nbr_state_changes"] == "true",
 		GracefulShutdown: globals["graceful_shutdown"] == "true",
-		RouteMapDelay:    optionalNumber(globals["route_map_process_delay"]), CoalesceTime: optionalNumber(globals["coalesce_time"]),
+		RouteMapDelay:    optionalNumber(m.delay), CoalesceTime: optionalNumber(globals["coalesce_time"]),
 		MaxPaths:      number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
 		Redistribute:  m.accepted["ROUTE_REDISTRIBUTE"]["default|connected|bgp|ipv4"] != nil,
 		AdvertiseVNIs: m.accepted["BGP_GLOBALS_AF"]["default|l2vpn_evpn"]["advertise-all-vni"] == "true",
