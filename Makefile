@@ -53,7 +53,7 @@ test-docker: image
 
 test-sonic:
 	@scripts/install-packages lab test sonic
-	go test -count 1 -timeout 2h -parallel 3 -v -tags grpcnotrace,sonic -run '^TestSONiC' ./internal/e2e
+	go test -count 1 -timeout 2h -parallel 4 -v -tags grpcnotrace,sonic -run '^TestSONiC' ./internal/e2e
 
 test-gateway:
 	@scripts/install-packages lab test

@@ -44,6 +44,7 @@ const (
 	WatchdogGlobal = "PFC_WD|GLOBAL"
 	BGPGlobals     = "BGP_GLOBALS|default"
 	BGPFamily      = "BGP_GLOBALS_AF|default|ipv4_unicast"
+	PinningTable   = "ACL_TABLE|UC_PINNING"
 	MaxPaths       = "max_ebgp_paths"
 	RouteMapDelay  = "route_map_process_delay"
 )

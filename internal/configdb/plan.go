@@ -148,8 +148,9 @@ func (p *Plan) lift(target DB, changes []Change, runningASN string) []Change {
 	for grew := true; grew; {
 		grew = false
 		for key, referent := range referrers(p.live, liftedKinds) {
-			// aclorch binds a LAG again by itself, and the table's other ports must stay filtered.
-			grew = (p.Lifted.Has(referent) && Table(key) != "ACL_TABLE" && lift(key)) || grew
+			// orchagent keeps a LAG that an ACL is bound to. Someone else's table stays all the same, since its ports must stay filtered.
+			filters := Table(key) == "ACL_TABLE" && key != PinningTable
+			grew = (p.Lifted.Has(referent) && !filters && lift(key)) || grew
 		}
 	}
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return p.Lifted.Has(c.Key) })

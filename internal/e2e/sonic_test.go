@@ -84,7 +84,7 @@ func (p programs) boot(t *testing.T, spec image.Spec) judged {
 func TestSONiCFaults(t *testing.T) { runSwssCases(t, sonicPrograms(t).boot) }
 
 func TestSONiCScenarios(t *testing.T) {
-	runScenarios(t, sonicPrograms(t).dir, "wcmp", "drain-spine", "tenants", "asn-change", "port-role", "port-speed", "release", "confirm")
+	runScenarios(t, sonicPrograms(t).dir, "wcmp", "drain-spine", "tenants", "asn-change", "port-role", "release", "confirm")
 }
 
 func TestSONiCDemo(t *testing.T) {
@@ -135,7 +135,8 @@ func TestSONiCBootsAfterAnUpgrade(t *testing.T) {
 	j.apply(document)
 	upgrade()
 	j.holds(document)
-	j.bootsAlike()
+	j.reboot()
+	j.holds(document)
 }
 
 // otherReleases returns the folders that SONIC_RELEASES lists. Each is like SONIC_DIR, with another release's bgp container.

@@ -77,13 +77,16 @@ func discover(device string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer conn.Close()
 	if err := errors.Join(conn.IPv6PacketConn().SetMulticastHopLimit(255), conn.IPv6PacketConn().SetMulticastLoopback(false)); err != nil {
 		return "", err
 	}
+	go func() {
+		for range time.Tick(500 * time.Millisecond) {
+			// This fails while the interface is still getting its address.
+			_, _ = conn.WriteTo(append([]byte{byte(ipv6.ICMPTypeRouterAdvertisement)}, make([]byte, 15)...), &net.IPAddr{IP: net.IPv6linklocalallnodes, Zone: device})
+		}
+	}()
 	for packet := make([]byte, 1500); ; {
-		// Both can fail while the interface is still getting its address.
-		_, _ = conn.WriteTo(append([]byte{byte(ipv6.ICMPTypeRouterAdvertisement)}, make([]byte, 15)...), &net.IPAddr{IP: net.IPv6linklocalallnodes, Zone: device})
 		_ = conn.SetReadDeadline(time.Now().Add(500 * time.Millisecond))
 		if n, from, err := conn.ReadFrom(packet); err == nil && n > 0 && packet[0] == byte(ipv6.ICMPTypeRouterAdvertisement) {
 			return from.String(), nil
