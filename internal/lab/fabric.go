@@ -77,7 +77,7 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 	if err := isolateFiles(); err != nil {
 		return err
 	}
-	networks, err := wire(l.Fabric)
+	networks, err := wire(l.Fabric, l.SONiC != "")
 	if err != nil {
 		return err
 	}

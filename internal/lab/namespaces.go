@@ -156,7 +156,8 @@ func (w *wiring) newVeth(name, peer string) *netlink.Veth {
 	return veth
 }
 
-func wire(fabric topology.Fabric) (*wiring, error) {
+// wire makes the namespaces and cables. copied says that a program, and not Linux, takes frames off the cables.
+func wire(fabric topology.Fabric, copied bool) (*wiring, error) {
 	w := &wiring{namespaces: map[string]netns.NsHandle{}}
 	bridge := &netlink.Bridge{LinkAttrs: netlink.NewLinkAttrs()}
 	bridge.Name, bridge.HardwareAddr = managementBridge, net.HardwareAddr{0x06, 0, 0, 0, 0, 1}
@@ -192,7 +193,11 @@ func wire(fabric topology.Fabric) (*wiring, error) {
 	}
 	for _, nic := range nics {
 		if err := w.enter(nic.String(), func() error {
-			if err := bringUp(nic.Port, nic.Address); err != nil {
+			err := bringUp(nic.Port, nic.Address)
+			if err == nil && copied {
+				err = kernel.ComputeChecksums(nic.Port)
+			}
+			if err != nil {
 				return err
 			}
 			return netlink.RouteAdd(&netlink.Route{Gw: nic.Gateway.AsSlice()})
