@@ -117,6 +117,7 @@ func (a *Agent) sail(ctx context.Context, c *course, strict bool) error {
 	if err := a.prepare(ctx, c); err != nil {
 		return err
 	}
+	a.paths.AwaitCommands()
 	if strict {
 		c.watched, _ = a.redis.SWSSRunning(ctx)
 	}

@@ -41,12 +41,13 @@ const peerGroups = "BGP_PEER_GROUP"
 
 // Rows that the plan treats in a way of their own.
 const (
-	WatchdogGlobal = "PFC_WD|GLOBAL"
-	BGPGlobals     = "BGP_GLOBALS|default"
-	BGPFamily      = "BGP_GLOBALS_AF|default|ipv4_unicast"
-	PinningTable   = "ACL_TABLE|UC_PINNING"
-	MaxPaths       = "max_ebgp_paths"
-	RouteMapDelay  = "route_map_process_delay"
+	WatchdogGlobal   = "PFC_WD|GLOBAL"
+	BGPGlobals       = "BGP_GLOBALS|default"
+	BGPFamily        = "BGP_GLOBALS_AF|default|ipv4_unicast"
+	PinningTable     = "ACL_TABLE|" + PinningTableName
+	PinningTableName = "UC_PINNING"
+	MaxPaths         = "max_ebgp_paths"
+	RouteMapDelay    = "route_map_process_delay"
 )
 
 const onPort, onLAG, inVRF = "PORT|$1", "PORTCHANNEL|$1", "BGP_GLOBALS|$1"

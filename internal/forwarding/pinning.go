@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	pinTable = "UC_PINNING"
+	pinTable = configdb.PinningTableName
 	redirect = "REDIRECT_ACTION"
 	maxPins  = 1024
 )

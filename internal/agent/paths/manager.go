@@ -88,6 +88,8 @@ type Manager struct {
 	// localChange is the latest change of this switch's own weights.
 	localChange Change
 
+	configuring sync.Mutex
+
 	mu      sync.Mutex
 	station *bmp.Station
 	shown   shown
@@ -217,21 +219,24 @@ func (m *Manager) look(ctx context.Context) error {
 	if !m.Watching() {
 		pause = pollPause
 	}
-	if err == nil {
+	if err == nil || m.Intent().Writing {
 		s.failingSince = time.Time{}
 	} else if s.failingSince.IsZero() {
 		s.failingSince = now
 	}
-	failing := now.Sub(s.failingSince)
+	failing := time.Duration(0)
+	if !s.failingSince.IsZero() {
+		failing = now.Sub(s.failingSince)
+	}
 	if err != nil {
 		pause = min(pause, max(settle, failing/4), longestRetry)
 	}
-	if s.unsettled && failing < grace {
+	if s.unsettled && err != nil && failing < grace {
 		pause = settle
 	}
 	s.due, s.last, s.unsettled = now.Add(pause), now, false
 
-	failed := err != nil && failing >= grace && m.intent.Paths.Mode != "" && !m.Intent().Writing
+	failed := err != nil && failing >= grace && m.intent.Paths.Mode != ""
 	m.publish(func(s *shown) { s.commit, s.verdict, s.failed = m.intent.Commit, err, failed })
 	if failed {
 		m.OnVerdict(err)

@@ -111,13 +111,31 @@ func (m *Manager) pointStation(ctx context.Context) {
 	if m.station != nil && m.needed(m.intent) {
 		port = m.station.Port()
 	}
-	steps := m.running.StationSteps(port)
-	if len(steps) > 0 && m.Intent().Writing { // `router bgp` would bring back an instance that is being removed
+	err := m.configure(ctx, m.running.StationSteps(port))
+	if errors.Is(err, errNotYet) {
 		m.schedule.unsettled = true
 		return
 	}
-	err := m.FRR.Configure(ctx, steps)
 	m.publish(func(s *shown) { s.stationProblem = err })
+}
+
+// configure sends FRR some steps, unless the rows are changing: a command would bring back a route map or an instance that is being removed.
+func (m *Manager) configure(ctx context.Context, steps []frr.Step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	m.configuring.Lock()
+	defer m.configuring.Unlock()
+	if now := m.Intent(); now.Writing || now.Commit != m.intent.Commit {
+		return errNotYet
+	}
+	return m.FRR.Configure(ctx, steps)
+}
+
+// AwaitCommands returns once the commands that are on their way to FRR have arrived. None follows while the intent says Writing.
+func (m *Manager) AwaitCommands() {
+	m.configuring.Lock()
+	defer m.configuring.Unlock()
 }
 
 // plan returns the weights for the links as last read, at the loop's levels.
@@ -143,7 +161,11 @@ func (m *Manager) write(ctx context.Context, plan weights.Plan) (wrote bool, err
 		return false, nil
 	}
 	defer m.lookSoon()
-	if err := m.FRR.Configure(ctx, steps); err != nil {
+	err = m.configure(ctx, steps)
+	if errors.Is(err, errNotYet) {
+		return false, err
+	}
+	if err != nil {
 		m.Log.Debug("FRR refused the weights", "error", err)
 		return false, errors.New("FRR refused the weights: " + tail(err.Error()))
 	}
