@@ -49,7 +49,7 @@ func (c *Containers) startBGP(ctx context.Context) (mode string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := pointAtRelay(); err != nil {
+	if err := pointAtRelay(fpmModule(string(chosen))); err != nil {
 		return "", err
 	}
 	if err := c.start(&c.bgp, "fpmsyncd"); err != nil {
@@ -65,12 +65,6 @@ func (c *Containers) startBGP(ctx context.Context) (mode string, err error) {
 		if output, err := exec.CommandContext(ctx, "/usr/bin/vtysh", "-b").CombinedOutput(); err != nil {
 			c.Notice("vtysh -b", "%s", output)
 		}
-	}
-	if fpmModule(string(chosen)) == "fpm" {
-		err = c.frr.TellZebra("fpm connection ip 127.0.0.1 port " + fpmRelayPort)
-	}
-	if err != nil {
-		return "", err
 	}
 	if err := c.frr.Tune(c.options.Spec.PortNames()); err != nil {
 		return "", err
@@ -90,14 +84,18 @@ func fpmModule(supervisorConfig string) string {
 }
 
 // pointAtRelay sends zebra's routes through relayFPM, if the boot files send them anywhere.
-func pointAtRelay() error {
+func pointAtRelay(module string) error {
 	const line = "fpm address 127.0.0.1"
 	for _, path := range []string{"/etc/frr/frr.conf", "/etc/frr/zebra.conf"} {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			continue // the mode has only one of them
 		}
-		err = os.WriteFile(path, []byte(strings.ReplaceAll(string(text), line+"\n", line+" port "+fpmRelayPort+"\n")), 0o644)
+		pointed := strings.ReplaceAll(string(text), line+"\n", line+" port "+fpmRelayPort+"\n")
+		if module == "fpm" {
+			pointed = "fpm connection ip 127.0.0.1 port " + fpmRelayPort + "\n" + pointed
+		}
+		err = os.WriteFile(path, []byte(pointed), 0o644)
 		if err != nil {
 			return err
 		}

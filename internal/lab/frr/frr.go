@@ -90,8 +90,8 @@ func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) 
 // BGPD returns the bgpd that was last started.
 func (f *FRR) BGPD() *process.Process { return f.daemons[len(f.daemons)-1] }
 
-// TellZebra gives zebra some lines of configuration.
-func (f *FRR) TellZebra(lines ...string) error {
+// tellZebra gives zebra some lines of configuration.
+func (f *FRR) tellZebra(lines ...string) error {
 	return send(f.Root, "zebra", append([]string{"configure terminal"}, lines...)...)
 }
 
@@ -104,7 +104,7 @@ func (f *FRR) Tune(ports []string) error {
 	for _, port := range ports {
 		commands = append(commands, "interface "+port, "ipv6 nd ra-interval 1", "exit")
 	}
-	return f.TellZebra(commands...)
+	return f.tellZebra(commands...)
 }
 
 // Stop ends the daemons, zebra last, so that it takes its routes out of the kernel.
