@@ -19,7 +19,7 @@ func (d dice) addServices(root, fabric object) {
 	d.maybe(fabric, "int", object{"source": "10.1.0.11", "collectors": []string{pick(d, "192.0.2.7", "192.0.2.8")}, "drops": d.IntN(2) > 0})
 	d.maybe(fabric, "ptp", object{
 		"role": pick(d, "grandmaster", "boundary"), "profile": pick(d, "default", "G.8275.1"), "timestamping": "software",
-		"ports": []object{{"select-ports": d.split(8, 1)[0]}},
+		"ports": []object{{"select-ports": d.split(1)[0]}},
 	})
 	d.maybe(fabric, "cabling", []object{{"port": 1, "peer": pick(d, "one", "two")}})
 }
@@ -79,7 +79,7 @@ func (d dice) addForwarding(fabric object, uplink string) {
 	hash := object{pick(d, "ecmp", "lag"): pick(d, object{"fields": []string{"src-ip", "dst-ip"}}, object{"algorithm": "xor"}, object{"queue-pair": true})}
 	d.maybe(hash, "device-type", pick(d, "ToRRouter", "SpineRouter"))
 	d.maybe(fabric, "hash", hash)
-	d.maybe(fabric, "trimming", object{"select-ports": d.split(8, 1)[0], "queues": pick(d, []int{0}, []int{1}, []int{0, 1, 6}), "dscp": 46, "size": 128 << d.IntN(2)})
+	d.maybe(fabric, "trimming", object{"select-ports": d.split(1)[0], "queues": pick(d, []int{0}, []int{1}, []int{0, 1, 6}), "dscp": 46, "size": 128 << d.IntN(2)})
 	if fabric["bgp"] != nil {
 		d.maybe(fabric, "pinning", []object{{"source": pick(d, "10.30.0.2", "10.30.0.3"), "uplink": uplink}})
 	}

@@ -42,10 +42,10 @@ func (d dice) maybe(in object, key string, value any) {
 	}
 }
 
-// split deals front-panel ports 1 to n into lists, leaving some out. No list is empty.
-func (d dice) split(n, lists int) [][]string {
+// split deals front-panel ports 1 to 8 into lists, leaving some out. No list is empty.
+func (d dice) split(lists int) [][]string {
 	dealt := make([][]string, lists+1)
-	for i, port := range d.Perm(n) {
+	for i, port := range d.Perm(8) {
 		if i >= lists {
 			i = d.IntN(lists + 1)
 		}
@@ -57,7 +57,7 @@ func (d dice) split(n, lists int) [][]string {
 // document returns an acceptable fabric document that uses the first twelve ports.
 func (d dice) document(speeds []int, alwaysBGP bool) string {
 	const n = 8 // the last four are for dual homing
-	roles, lossless := d.split(n, 4), d.split(n, 2)
+	roles, lossless := d.split(4), d.split(2)
 	fabric, root := object{"version": 1, "role": pick(d, "leaf", "spine")}, object{}
 	d.maybe(root, "unit", object{"hostname": pick(d, "one", "two")})
 
@@ -84,7 +84,7 @@ func (d dice) document(speeds []int, alwaysBGP bool) string {
 		d.maybe(entry, "lossless-queues", pick(d, []int{3, 4}, []int{3, 4}, []int{3}, []int{2, 3}, []int{2, 5}))
 		entries = append(entries, entry)
 	}
-	settings := object{"select-ports": d.split(n, 1)[0]}
+	settings := object{"select-ports": d.split(1)[0]}
 	d.maybe(settings, "mtu", pick(d, 4200, 9216))
 	d.maybe(settings, "speed", pick(d, speeds...))
 	d.maybe(settings, "fec", "rs")
