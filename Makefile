@@ -33,10 +33,14 @@ lab: build
 	@scripts/install-packages $(LAB_JOBS)
 	bin/ucentral-lab demo --keep
 
-# One package at a time: the lab's BFD sessions flap when compilers take every core. Lint runs vet.
+# The lab's tests run apart, and without the race detector: their BFD sessions flap when every core is taken. Lint runs vet.
+LAB_TESTS := ./cmd/ucentral-lab ./internal/e2e
+RACE := CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='halt_on_error=1 atexit_sleep_ms=0'
 test:
 	@scripts/install-packages lab test
-	go test -vet=off -p 1 -parallel 4 -timeout 15m ./...
+	$(RACE) go test -vet=off -timeout 15m $$(go list ./... | grep -vE '/(cmd/ucentral-lab|internal/e2e)$$')
+	$(RACE) go test -vet=off -parallel 4 -run '^Test(FeatureExamples|PinsFollow|StateAndCapabilities)' ./internal/e2e
+	go test -vet=off -p 1 -parallel 4 -timeout 18m $(LAB_TESTS)
 
 test-deb: deb
 	@scripts/install-packages deb
@@ -53,14 +57,14 @@ test-docker: image
 
 test-sonic:
 	@scripts/install-packages lab test sonic
-	go test -count 1 -timeout 2h -parallel 4 -v -tags grpcnotrace,sonic -run '^TestSONiC' ./internal/e2e
+	go test -count 1 -timeout 2h -parallel 6 -v -tags grpcnotrace,sonic -run '^TestSONiC' ./internal/e2e
 
 test-gateway:
 	@scripts/install-packages lab test
 	go test -count 1 -timeout 60m -parallel 8 -v -tags grpcnotrace,gateway -run '^TestGateway' ./internal/e2e
 
 SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest internal/lab)
-PYTHON = packaging/sonic/*.py internal/agent/remote/*.py
+PYTHON = packaging/sonic/*.py agent/internal/remote/*.py internal/hwsku/*.py
 ALL_TAGS := grpcnotrace,system,sonic,gateway
 HASH := \#
 
@@ -75,6 +79,7 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
+# Given SONIC_EXPORTER, the binary of vinted/sonic-exporter, it also compares the CPU of the two.
 bench:
 	@scripts/install-packages lab test
 	go test -p 1 -run '^$$' -bench . ./...
@@ -85,6 +90,7 @@ bench-balance: build
 
 soak:
 	@scripts/install-packages lab test
+	GOGC=800 go test -count 1 -timeout 2h -run '^TestSimulation$$' ./agent/internal/writer -args -schedules 100000
 	go test -count 1 -parallel 4 -timeout 2h -v -run '^TestSoak$$' ./internal/e2e -args -kills 1000
 
 fuzz:

@@ -49,7 +49,8 @@ func (c *cli) balance() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err = c.print(report, func() error { return report.Print(os.Stdout) }); err != nil || plot == "" {
+			err = c.print(report, func() error { return report.Print(os.Stdout) })
+			if err != nil || plot == "" {
 				return err
 			}
 			return os.WriteFile(plot, report.SVG(), 0o644)

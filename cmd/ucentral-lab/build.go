@@ -30,6 +30,7 @@ func (p *planFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&p.ASIC, "asic", image.Virtual, "whose watchdog and buffer scripts: vs, broadcom, marvell-teralynx or mellanox")
 	flags.IntVar(&p.Release, "release", image.DefaultRelease, "the release of SONiC that each switch names")
 	flags.IntVar(&p.Ports, "ports", image.DefaultPorts, "front-panel ports of each switch")
+	flags.BoolVar(&p.NoQoS, "no-qos", false, "start with no QoS or buffer rows, as switches leave the factory")
 	flags.StringVar(&p.SONiC, "sonic", os.Getenv("SONIC_DIR"), "run SONiC's own programs from `DIR` in place of the stand-in (default: SONIC_DIR)")
 	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
 	flags.StringArrayVar(&p.AgentLines, "agent-setting", nil, "a line to add to every agent.yaml; may be repeated")
@@ -37,10 +38,12 @@ func (p *planFlags) register(cmd *cobra.Command) {
 
 func (p *planFlags) plan() (plan lab.Plan, err error) {
 	plan = p.Plan
-	if plan.Fabric, err = topology.Load(p.Inventory, p.Topology); err != nil {
+	plan.Fabric, err = topology.Load(p.Inventory, p.Topology)
+	if err != nil {
 		return plan, err
 	}
-	if plan.Reference = image.FindReference(); plan.Reference == "" {
+	plan.Reference = image.FindReference()
+	if plan.Reference == "" {
 		fmt.Fprintln(os.Stderr, "SONiC's YANG models were not found under REFERENCE_DIR; the switches get the lab's skeletal ones")
 	}
 	if plan.SONiC != "" {
@@ -63,6 +66,7 @@ func (p *planFlags) plan() (plan lab.Plan, err error) {
 
 func (c *cli) up() *cobra.Command {
 	var flags planFlags
+	var brownfield bool
 	cmd := &cobra.Command{
 		Use: "up", Short: "Build a fabric in factory state, and wait until its agents are connected", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -70,6 +74,7 @@ func (c *cli) up() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			plan.Brownfield = brownfield
 			l, err := lab.Up(cmd.Context(), c.dir, plan, true)
 			if err != nil {
 				return err
@@ -77,6 +82,7 @@ func (c *cli) up() *cobra.Command {
 			return c.printStatus(cmd.Context(), l, nil)
 		},
 	}
+	cmd.Flags().BoolVar(&brownfield, "brownfield", false, "start as a fabric that was configured by hand, with traffic running")
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.noAgent, "no-agent", false, "run the switches without agents")
 	return cmd

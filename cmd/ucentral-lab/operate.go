@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/lab"
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/device"
@@ -32,6 +33,9 @@ func (c *cli) printStatus(ctx context.Context, l *lab.Lab, _ []string) error {
 	}
 	err = c.print(status, func() error {
 		fmt.Printf("Lab in %s, controller %s, %s models, %d faults\n\n", status.Dir, status.Controller, status.Models, status.Faults)
+		if status.Traffic != nil {
+			fmt.Printf("Traffic: %d packets delivered, %d lost\n\n", status.Traffic.Delivered, status.Traffic.Lost)
+		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "SWITCH\tSERIAL\tAGENT\tCONNECTED\tUUID\tFAULTS\tNOTICES")
 		for _, s := range status.Switches {
@@ -74,11 +78,11 @@ func (c *cli) push() *cobra.Command {
 	return &cobra.Command{
 		Use: "push SWITCH DOCUMENT", Short: "Send a document through the controller and show the switch's answer", Args: cobra.ExactArgs(2),
 		RunE: c.withLab(func(ctx context.Context, l *lab.Lab, args []string) error {
-			document, err := readDocument(args[1])
+			text, err := readDocument(args[1])
 			if err != nil {
 				return err
 			}
-			reply, err := l.Push(ctx, args[0], document)
+			reply, err := l.Push(ctx, args[0], text)
 			if err != nil {
 				return err
 			}
@@ -105,11 +109,14 @@ func readDocument(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	const limit = control.MaxRequest - 1<<20
-	document, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if len(document) > limit {
+	text, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if len(text) > limit {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
 	}
-	return document, err
+	if err != nil {
+		return nil, err
+	}
+	return document.Read(text)
 }
 
 func (c *cli) inject() *cobra.Command {

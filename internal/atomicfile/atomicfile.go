@@ -14,10 +14,12 @@ func Write(path string, content []byte, mode os.FileMode) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(content); err == nil {
+	_, err = file.Write(content)
+	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = os.Remove(temporary)
 		return err
 	}

@@ -67,7 +67,8 @@ func (s *Source) Record(ctx context.Context, out io.Writer, limits Limits) (pack
 	frame, room := make([]byte, snapLength), limits.Bytes-fileHeader
 	for ; limits.Packets == 0 || packets < limits.Packets; packets++ {
 		size, err := s.socket.Read(frame)
-		if room -= packetHeader + size; errors.Is(err, os.ErrDeadlineExceeded) || room < 0 {
+		room -= packetHeader + size
+		if errors.Is(err, os.ErrDeadlineExceeded) || room < 0 {
 			break
 		}
 		if err == nil {

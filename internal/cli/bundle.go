@@ -12,35 +12,32 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
-	"ucentral-agent/internal/ptp"
-	"ucentral-agent/internal/ptp/linuxptp"
+	"ucentral-agent/configdb"
+	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/linuxptp"
 	"ucentral-agent/internal/redact"
+	"ucentral-agent/internal/store"
+	"ucentral-agent/internal/tables"
+	"ucentral-agent/ptp"
 )
 
 const bundlePatience = 30 * time.Second
 
-// bundledTables names what forwarding depends on. Listing what is secret instead would miss the next vendor's table.
-var bundledTables = regexp.MustCompile(`^(DEVICE_METADATA|FEATURE|PORT|PORTCHANNEL.*|VLAN.*|.*INTERFACE|VRF|MGMT_VRF_CONFIG|STATIC_ROUTE|` +
-	`BUFFER_.*|CABLE_LENGTH|QUEUE|SCHEDULER|WRED_PROFILE|PFC_.*|.*_MAP|MAP_PFC_.*|FLEX_COUNTER_TABLE|ARS_.*|BGP_.*|ROUTE_.*|VXLAN_.*|SWITCH_.*)$`)
-
-func (a *app) bundleCommand() *cobra.Command {
+func bundleCommand(a *app) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use: "bundle", Short: "Pack what a bug report needs, without secrets", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			redisdb.Silence()
 			return a.writeFile(cmp.Or(output, stampedName("ucentral-bundle", ".tar.gz")), func(out io.Writer) error {
-				return writeBundle(cmd.Context(), out, a.bundleParts(cmd.Root()))
+				return writeBundle(cmd.Context(), out, bundleParts(cmd.Context(), a, cmd.Root()))
 			})
 		},
 	}
@@ -51,7 +48,7 @@ func (a *app) bundleCommand() *cobra.Command {
 // part reads one file of a bundle.
 type part func(ctx context.Context) ([]byte, error)
 
-func (a *app) bundleParts(root *cobra.Command) map[string]part {
+func bundleParts(ctx context.Context, a *app, root *cobra.Command) map[string]part {
 	file := func(path string) part {
 		return func(context.Context) ([]byte, error) { return os.ReadFile(a.host().Path(path)) }
 	}
@@ -61,29 +58,30 @@ func (a *app) bundleParts(root *cobra.Command) map[string]part {
 	parts := map[string]part{
 		"version.txt":       func(context.Context) ([]byte, error) { return []byte(a.version + "\n"), nil },
 		"sonic_version.yml": file("etc/sonic/sonic_version.yml"),
-		"last-crash.log":    file(agent.LastCrashPath),
+		"last-crash.log":    file(store.LastCrashPath),
 		"journal.log":       program("journalctl", "--unit=ucentral", "--lines=5000", "--no-pager"),
 		"ptp.log":           program("journalctl", "--unit=ucentral-ptp4l", "--unit=ucentral-phc2sys", "--unit=ucentral-synce4l", "--lines=1000", "--no-pager"),
 		"frr.conf":          program("vtysh", "-c", "show running-config"),
-		"config_db.json":    a.forwardingTables,
-		"messages.json": func(ctx context.Context) ([]byte, error) {
-			return agent.Call[json.RawMessage](ctx, a.host(), "debug/messages", agent.Order{})
-		},
+		"config_db.json":    func(ctx context.Context) ([]byte, error) { return forwardingTables(ctx, a) },
+		"messages.json":     answer(a, "debug/messages", api.Order{}),
 	}
+	maps.Copy(parts, historyParts(ctx, a))
+	maps.Copy(parts, recordingParts(ctx, a))
 	for _, daemon := range ptp.Daemons() {
 		if _, err := os.Stat(a.host().Path(linuxptp.FilePath(daemon))); err == nil {
 			parts[daemon+".conf"] = file(linuxptp.FilePath(daemon))
 		}
 	}
-	commands := []string{"doctor", "status", "history", "diagnose", "config get"}
+	commands := []string{"doctor", "status", "diagnose", "config get"}
 	show, _, _ := root.Find([]string{"show"})
-	for _, view := range show.Commands() {
-		commands = append(commands, "show "+view.Name())
+	for _, shown := range show.Commands() {
+		commands = append(commands, "show "+shown.Name())
 	}
 	for _, command := range commands {
 		parts[strings.ReplaceAll(command, " ", "-")+".json"] = func(ctx context.Context) ([]byte, error) {
 			var out, said bytes.Buffer
-			if Run(ctx, a.version, append(strings.Fields(command), "--json", "--root", a.root), nil, &out, &said); out.Len() == 0 {
+			Run(ctx, a.version, append(strings.Fields(command), "--json", "--root", a.root), nil, &out, &said)
+			if isBareFailure(out.Bytes()) {
 				return nil, errors.New(strings.TrimSpace(said.String()))
 			}
 			return out.Bytes(), nil
@@ -92,11 +90,11 @@ func (a *app) bundleParts(root *cobra.Command) map[string]part {
 	return parts
 }
 
-func (a *app) forwardingTables(ctx context.Context) ([]byte, error) {
+func forwardingTables(ctx context.Context, a *app) ([]byte, error) {
 	redis := redisdb.Open(a.root)
 	defer redis.Close()
 	db, err := redis.ReadConfig(ctx)
-	maps.DeleteFunc(db, func(key string, _ configdb.Fields) bool { return !bundledTables.MatchString(configdb.Table(key)) })
+	maps.DeleteFunc(db, func(key string, _ configdb.Fields) bool { return !tables.Bundled(configdb.Table(key)) })
 	return db.JSON(), err
 }
 
@@ -116,7 +114,8 @@ func writeBundle(ctx context.Context, out io.Writer, parts map[string]part) erro
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
 		ctx, cancel := context.WithTimeout(ctx, bundlePatience)
 		content, err := parts[name](ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			missing = fmt.Appendf(missing, "%s: %v\n", name, err)
 		} else if err := add(name, content); err != nil {
 			return err
@@ -127,9 +126,9 @@ func writeBundle(ctx context.Context, out io.Writer, parts map[string]part) erro
 
 func withoutSecrets(name string, content []byte) []byte {
 	if !strings.HasSuffix(name, ".json") {
-		return []byte(redact.Text(string(content)))
+		return []byte(redact.ForeignText(string(content)))
 	}
 	var indented bytes.Buffer
-	_ = json.Indent(&indented, redact.JSON(content), "", "  ") // what is not JSON is left out
+	_ = json.Indent(&indented, redact.Message(content), "", "  ") // what is not JSON is left out
 	return append(indented.Bytes(), '\n')
 }

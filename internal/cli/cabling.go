@@ -1,32 +1,35 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 )
 
-func (a *app) cablingCommand() *cobra.Command {
+func cablingCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "cabling", Short: "The planned cables beside what LLDP says; a wrong one gives exit status 1", Args: cobra.NoArgs,
+		Use: "cabling", Short: "The planned cables beside what LLDP says; a wrong or unknown one gives exit status 1", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			view, err := ask(cmd, a, "show/cabling", agent.Order{}, a.showCabling)
-			return failIf(view.Wrong > 0, err)
+			view, err := ask(cmd, a, "show/cabling", api.Order{}, showCabling)
+			return failIf(view.Wrong+view.Unknown > 0, fmt.Sprintf("%d cables are wrong, and %d unknown", view.Wrong, view.Unknown), err)
 		},
 	}
 }
 
-func (a *app) showCabling(view agent.CablingView) {
+func showCabling(out *printer, view api.CablingView) {
 	if len(view.Cables) == 0 {
-		a.say("cabling: none (the running document plans no cable)")
+		out.say("cabling: none (the running document plans no cable)")
 		return
 	}
-	a.say("cabling: %d correct, %d wrong, %d unknown", view.Correct, view.Wrong, view.Unknown)
+	out.say("cabling: %d correct, %d wrong, %d unknown", view.Correct, view.Wrong, view.Unknown)
 	var rows [][]any
 	for _, v := range view.Cables {
 		rows = append(rows, []any{v.Port, v.State, v.Planned(), v.Heard(), v.Text})
 	}
-	if a.paragraph("PORT STATE PLANNED FOUND DETAIL", rows); view.DCBXProblem != "" {
-		a.say("\nDCBX is not checked everywhere: %s", view.DCBXProblem)
+	out.paragraph("PORT STATE PLANNED FOUND DETAIL", rows)
+	if view.DCBXProblem != "" {
+		out.say("\nDCBX is not checked everywhere: %s", view.DCBXProblem)
 	}
 }

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,9 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/agent/document"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/redact"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -24,34 +26,35 @@ const (
 	exitDone   = 0
 	exitFailed = 1
 	exitUsage  = 2
+	// exitChanges is for plan --exit-code.
+	exitChanges = 3
 )
-
-// errShown ends a command with exitFailed after it has said why.
-var errShown = errors.New("failed")
 
 // usageError is a wrong argument that only the command itself can notice.
 type usageError struct{ error }
 
 // app is one run of the program.
 type app struct {
-	version  string
-	root     string
-	json     bool
-	in       io.Reader
-	out, err io.Writer
+	printer
+	version string
+	root    string
+	in      io.Reader
 	// started is set once the arguments have passed: an error before that is wrong usage.
 	started bool
+	// result is the JSON to print at the end, when it is known whether an error belongs in it.
+	result []byte
 }
 
 // Commands returns the tree of commands, for the manual pages.
-func Commands(version string) *cobra.Command { return (&app{version: version}).commands() }
+func Commands(version string) *cobra.Command { return rootCommand(&app{version: version}) }
 
-func (a *app) commands() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use: "ucentral-agent", Short: "Configure a SONiC switch of a RoCE fabric from uCentral documents", Version: a.version,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err = errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err == nil {
+			err = errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			if err == nil {
 				a.root, err = filepath.Abs(a.root)
 			}
 			a.started = err == nil
@@ -61,31 +64,42 @@ func (a *app) commands() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.root, "root", "/", "take `DIR` as the switch's file system")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
-		a.runCommand(), a.fabricCommand(), a.renderCommand(), a.planCommand(), a.applyCommand(), a.confirmCommand(), a.rollbackCommand(), a.historyCommand(),
-		a.releaseCommand(), a.holdCommand(), a.retryCommand(), a.drainCommand(), a.undrainCommand(), a.explainCommand(), a.statusCommand(), a.showCommand(),
-		a.topCommand(), a.diagnoseCommand(), a.debugCommand(),
-		a.doctorCommand(), a.configCommand(), a.packageCommand(),
+		runCommand(a), fabricCommand(a), renderCommand(a), planCommand(a), applyCommand(a), confirmCommand(a), rollbackCommand(a), historyCommand(a),
+		releaseCommand(a), holdCommand(a), retryCommand(a), drainCommand(a), undrainCommand(a), explainCommand(a), statusCommand(a), showCommand(a),
+		importCommand(a), findCommand(a), silenceCommand(a), topCommand(a), diagnoseCommand(a), debugCommand(a),
+		doctorCommand(a), configCommand(a), packageCommand(a),
 	)
+	addCompletions(a, root)
 	return root
 }
 
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, version string, args []string, in io.Reader, out, errOut io.Writer) int {
-	a := &app{version: version, in: in, out: out, err: errOut}
-	root := a.commands()
+	a := &app{version: version, in: in, printer: printer{out: out, err: errOut}}
+	root := rootCommand(a)
 	root.SetArgs(args)
 	root.SetOut(out)
 	root.SetErr(errOut)
 
 	cmd, err := root.ExecuteContextC(ctx)
-	_, misused := errors.AsType[usageError](err)
-	switch {
-	case err == nil:
-		return exitDone
-	case misused || !a.started:
+	status := exitDone
+	if errors.Is(err, errWouldChange) {
+		status, err = exitChanges, nil
+	}
+	if err == nil && len(a.result) > 0 {
+		_, err = out.Write(a.result)
+	}
+	if err == nil {
+		return status
+	}
+	if a.json || (!a.started && asksForJSON(args)) {
+		_, _ = out.Write(failureJSON(err, a.result)) // the exit status says it too
+	}
+	if _, misused := errors.AsType[usageError](err); misused || !a.started {
 		fmt.Fprintf(errOut, "ucentral-agent: %s\nSee '%s --help'.\n", printable(err.Error()), cmd.CommandPath())
 		return exitUsage
-	case !errors.Is(err, errShown):
+	}
+	if _, shown := errors.AsType[shownError](err); !shown {
 		fmt.Fprintln(errOut, "ucentral-agent:", printable(err.Error()))
 	}
 	return exitFailed
@@ -107,42 +121,44 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 }
 
 // ask calls the daemon and prints its answer, as JSON or through show.
-func ask[T any](cmd *cobra.Command, a *app, operation string, order agent.Order, show func(T)) (T, error) {
+func ask[T any](cmd *cobra.Command, a *app, operation string, order api.Order, show func(*printer, T)) (T, error) {
 	order.Who = os.Getenv("SUDO_USER")
-	result, err := agent.Call[T](cmd.Context(), a.host(), operation, order)
+	result, err := api.Call[T](cmd.Context(), a.host(), operation, order)
 	if err != nil {
 		return result, err
 	}
 	return result, emit(a, result, show)
 }
 
-func emit[T any](a *app, result T, show func(T)) error {
+func emit[T any](a *app, result T, show func(*printer, T)) error {
 	if !a.json {
-		show(result)
+		show(&a.printer, result)
 		return nil
 	}
-	encoder := json.NewEncoder(a.out)
+	return a.setResult(result)
+}
+
+func (a *app) setResult(result any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	a.result = redact.Indented(text.Bytes())
+	return nil
 }
 
 // view returns a command without arguments that prints the answer to one operation.
-func view[T any](a *app, use, short, operation string, show func(T)) *cobra.Command {
+func view[T any](a *app, use, short, operation string, show func(*printer, T)) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		_, err := ask(cmd, a, operation, agent.Order{}, show)
+		_, err := ask(cmd, a, operation, api.Order{}, show)
 		return err
 	}}
 }
 
-func failIf(failed bool, err error) error {
-	if err == nil && failed {
-		return errShown
-	}
-	return err
-}
-
-// readDocument reads a file, or standard input for "-".
+// readDocument reads a file of JSON or YAML, or standard input for "-".
 func (a *app) readDocument(path string) (string, error) {
 	in := a.in
 	if path != "-" {
@@ -160,6 +176,7 @@ func (a *app) readDocument(path string) (string, error) {
 	if len(text) > jsondoc.MaxBytes {
 		return "", fmt.Errorf("%s is larger than the limit of %d bytes", path, jsondoc.MaxBytes)
 	}
-	text, err = document.Decode(text)
+	a.manyLines = bytes.ContainsRune(bytes.TrimSpace(text), '\n')
+	text, err = document.Read(text)
 	return string(text), err
 }

@@ -6,25 +6,26 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/telemetry"
-	views "ucentral-agent/internal/telemetry/view"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
+	views "ucentral-agent/internal/view"
+	"ucentral-agent/telemetry"
 )
 
 // portView returns a command that shows the named ports, or all. show learns whether any was named.
-func portView[T any](a *app, name, short string, show func(result T, named bool)) *cobra.Command {
+func portView[T any](a *app, name, short string, show func(out *printer, result T, named bool)) *cobra.Command {
 	return &cobra.Command{Use: name + " [PORT...]", Short: short, RunE: func(cmd *cobra.Command, ports []string) error {
-		_, err := ask(cmd, a, "show/"+name, agent.Order{Ports: ports}, func(result T) { show(result, len(ports) > 0) })
+		_, err := ask(cmd, a, "show/"+name, api.Order{Ports: ports}, func(out *printer, result T) { show(out, result, len(ports) > 0) })
 		return err
 	}}
 }
 
-func (a *app) showPorts(list views.PortList, named bool) {
-	a.warnIfStale(list.Freshness)
+func showPorts(out *printer, list views.PortList, named bool) {
+	out.warnIfStale(list.Freshness)
 	var rows [][]any
 	for _, p := range list.Ports {
 		state := p.Oper
@@ -37,20 +38,20 @@ func (a *app) showPorts(list views.PortList, named bool) {
 			count(p.Counters, "rx-errors"), count(p.Counters, "rx-discards"), count(p.Counters, "tx-discards"), measured("%.0e", p.PreFECBER),
 		})
 	}
-	a.table("PORT STATE SPEED NEIGHBOUR RX-BIT/S RX% TX-BIT/S TX% RX-ERRORS RX-DROPS TX-DROPS BER", rows)
+	out.table("PORT STATE SPEED NEIGHBOUR RX-BIT/S RX% TX-BIT/S TX% RX-ERRORS RX-DROPS TX-DROPS BER", rows)
 	for _, p := range list.Ports {
 		if named {
 			var counters [][]any
 			for _, name := range slices.SortedFunc(maps.Keys(p.Counters), configdb.CompareNames) {
 				counters = append(counters, []any{p.Name, name, p.Counters[name]})
 			}
-			a.paragraph("PORT COUNTER VALUE", counters)
+			out.paragraph("PORT COUNTER VALUE", counters)
 		}
 	}
 }
 
-func (a *app) showBuffers(list views.BufferList, _ bool) {
-	a.warnIfStale(list.Freshness)
+func showBuffers(out *printer, list views.BufferList, _ bool) {
+	out.warnIfStale(list.Freshness)
 	class := map[bool]string{true: "lossless", false: "lossy"}
 	var pools, queues, groups [][]any
 	for _, q := range list.Queues {
@@ -71,15 +72,15 @@ func (a *app) showBuffers(list views.BufferList, _ bool) {
 		pools = append(pools, []any{p.Name, count(p.Counters, "peak-bytes"), count(p.Counters, "headroom-peak-bytes")})
 	}
 	if len(pools)+len(queues)+len(groups) == 0 {
-		a.say("No buffer is lossless or has been used.")
+		out.say("No buffer is lossless or has been used.")
 	}
-	a.table("PORT QUEUE CLASS PACKETS DROPS ECN-MARKS ECN-BYTES DEPTH-BYTES PEAK-BYTES", queues)
-	a.paragraph("PORT PRIORITY-GROUP CLASS DROPS PEAK-BYTES HEADROOM-PEAK-BYTES", groups)
-	a.paragraph("POOL PEAK-BYTES HEADROOM-PEAK-BYTES", pools)
+	out.table("PORT QUEUE CLASS PACKETS DROPS ECN-MARKS ECN-BYTES DEPTH-BYTES PEAK-BYTES", queues)
+	out.paragraph("PORT PRIORITY-GROUP CLASS DROPS PEAK-BYTES HEADROOM-PEAK-BYTES", groups)
+	out.paragraph("POOL PEAK-BYTES HEADROOM-PEAK-BYTES", pools)
 }
 
-func (a *app) showOptics(list views.OpticList, _ bool) {
-	a.warnIfStale(list.Freshness)
+func showOptics(out *printer, list views.OpticList, _ bool) {
+	out.warnIfStale(list.Freshness)
 	var rows [][]any
 	for _, o := range list.Optics {
 		var received, sent []string
@@ -99,12 +100,12 @@ func (a *app) showOptics(list views.OpticList, _ bool) {
 			measured("%.1f", o.Limits.RxPower.LowWarning), strings.Join(sent, " "), measured("%.0e", o.PreFECBER),
 		})
 	}
-	a.table("PORT MODULE SERIAL TEMP-C RX-DBM RX-WARNS-AT TX-DBM BER", rows)
+	out.table("PORT MODULE SERIAL TEMP-C RX-DBM RX-WARNS-AT TX-DBM BER", rows)
 }
 
 // showLossless leaves out the priorities on which nothing has ever happened; --json has them all.
-func (a *app) showLossless(list views.LosslessList) {
-	a.warnIfStale(list.Freshness)
+func showLossless(out *printer, list views.LosslessList) {
+	out.warnIfStale(list.Freshness)
 	var rows [][]any
 	quiet := 0
 	for _, p := range list.Priorities {
@@ -131,20 +132,34 @@ func (a *app) showLossless(list views.LosslessList) {
 			withRate("ecn-marked-packets", p.Marks), count(c, "ingress-dropped-packets"), count(c, "queue-dropped-packets"), storms,
 		})
 	}
-	if a.paragraph("PORT PRIORITY PFC-RX PFC-TX PAUSED ECN-MARKS IN-DROPS OUT-DROPS STORMS", rows); quiet > 0 {
-		a.say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
+	out.paragraph("PORT PRIORITY PFC-RX PFC-TX PAUSED ECN-MARKS IN-DROPS OUT-DROPS STORMS", rows)
+	if quiet > 0 {
+		out.say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
 	}
+	showPauseHistory(out, list.Priorities)
+}
+
+func showPauseHistory(out *printer, priorities []views.LosslessPriority) {
+	span := func(micros uint64) string { return fmt.Sprintf("%.1fs", float64(micros)/1e6) }
+	var rows [][]any
+	for _, p := range priorities {
+		if h := p.History; h != nil {
+			rows = append(rows, []any{p.Port, p.Priority, h.LatestStart.Format(time.RFC3339), span(h.LatestMicros), span(h.TotalMicros)})
+		}
+	}
+	out.paragraph("PORT PRIORITY LATEST-PAUSE LASTED-AT-MOST IN-ALL-AT-MOST", rows)
 }
 
 // showCNPs leaves out the ports that have sent none.
-func (a *app) showCNPs(ports []views.PortCNP) {
+func showCNPs(out *printer, ports []views.PortCNP) {
 	var rows [][]any
 	for _, p := range ports {
 		if p.Packets > 0 || (p.Dropped != nil && *p.Dropped > 0) {
 			rows = append(rows, []any{p.Port, p.Queue, p.Packets, scaled(p.Rate), optional(p.Dropped)})
 		}
 	}
-	if a.paragraph("PORT CNP-QUEUE CNPS-SENT CNPS/S CNP-DROPS", rows); len(rows) < len(ports) {
-		a.say("\n%d of %d ports have sent no congestion notification.", len(ports)-len(rows), len(ports))
+	out.paragraph("PORT CNP-QUEUE CNPS-SENT CNPS/S CNP-DROPS", rows)
+	if len(rows) < len(ports) {
+		out.say("\n%d of %d ports have sent no congestion notification.", len(ports)-len(rows), len(ports))
 	}
 }

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/agent/ucentral"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/capture"
+	"ucentral-agent/internal/ucentral"
 )
 
 const (
@@ -26,20 +26,20 @@ const (
 	maxCapture   = 100 << 20
 )
 
-func (a *app) messagesCommand() *cobra.Command {
+func messagesCommand(a *app) *cobra.Command {
 	var follow, full bool
 	cmd := &cobra.Command{
 		Use: "messages", Short: "Show the latest exchange with the controller, without secrets", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.tailMessages(cmd.Context(), follow, full) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return tailMessages(cmd.Context(), a, follow, full) },
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until interrupted")
 	cmd.Flags().BoolVar(&full, "full", false, "do not shorten long messages")
 	return cmd
 }
 
-func (a *app) tailMessages(ctx context.Context, follow, full bool) error {
+func tailMessages(ctx context.Context, a *app, follow, full bool) error {
 	for last := uint64(0); ; {
-		messages, err := agent.Call[[]ucentral.Message](ctx, a.host(), "debug/messages", agent.Order{After: last})
+		messages, err := api.Call[[]ucentral.Message](ctx, a.host(), "debug/messages", api.Order{After: last})
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func (a *app) tailMessages(ctx context.Context, follow, full bool) error {
 				fmt.Fprintf(a.err, "warning: %d messages were missed\n", message.Number-last-1)
 			}
 			last = message.Number
-			if err := a.showMessage(message, full); err != nil {
+			if err := showMessage(&a.printer, message, full); err != nil {
 				return err
 			}
 		}
@@ -58,19 +58,19 @@ func (a *app) tailMessages(ctx context.Context, follow, full bool) error {
 	}
 }
 
-func (a *app) showMessage(message ucentral.Message, full bool) error {
-	if a.json {
-		return json.NewEncoder(a.out).Encode(message) // a line each, since the list may have no end
+func showMessage(out *printer, message ucentral.Message, full bool) error {
+	if out.json {
+		return json.NewEncoder(out.out).Encode(message) // a line each, since the list may have no end
 	}
 	text := cmp.Or(string(message.Body), "(too large to keep, or not JSON)")
 	if !full && len(text) > briefMessage {
 		text = strings.ToValidUTF8(text[:briefMessage], "") + "..."
 	}
-	a.say("%s %-8s %6d B  %s", message.Time.Local().Format("15:04:05.000"), message.Direction, message.Bytes, text)
+	out.say("%s %-8s %6d B  %s", message.Time.Local().Format("15:04:05.000"), message.Direction, message.Bytes, text)
 	return nil
 }
 
-func (a *app) logLevelCommand() *cobra.Command {
+func logLevelCommand(a *app) *cobra.Command {
 	levels := []string{"debug", "info", "warn", "error"}
 	return &cobra.Command{
 		Use: "log-level [debug|info|warn|error]", Short: "Show the daemon's log level, or set it until the next restart",
@@ -80,13 +80,13 @@ func (a *app) logLevelCommand() *cobra.Command {
 			if len(args) > 0 && !slices.Contains(levels, level) {
 				return usageError{fmt.Errorf("the level is one of %v", levels)}
 			}
-			_, err := ask(cmd, a, "debug/log-level", agent.Order{Level: level}, func(done agent.Done) { a.say("%s", done.Text) })
+			_, err := ask(cmd, a, "debug/log-level", api.Order{Level: level}, showDone)
 			return err
 		},
 	}
 }
 
-func (a *app) captureCommand() *cobra.Command {
+func captureCommand(a *app) *cobra.Command {
 	var output string
 	limits := capture.Limits{Bytes: maxCapture}
 	cmd := &cobra.Command{
@@ -131,5 +131,5 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(buffer), buffer.Flush(), file.Close()); err != nil {
 		return err
 	}
-	return emit(a, map[string]string{"file": path}, func(map[string]string) { a.say("%s", path) })
+	return emit(a, map[string]string{"file": path}, func(out *printer, _ map[string]string) { out.say("%s", path) })
 }

@@ -12,9 +12,9 @@ import (
 	"ucentral-agent/internal/fabric"
 )
 
-func (a *app) fabricCommand() *cobra.Command {
+func fabricCommand(a *app) *cobra.Command {
 	return group("fabric", "Design, check, draw and deploy a whole fabric from two CSV files; needs no daemon",
-		a.designCommand(), a.generateCommand(), a.drawCommand(), a.pushCommand())
+		designCommand(a), generateCommand(a), drawCommand(a), pushCommand(a))
 }
 
 func require(cmd *cobra.Command, flags ...string) *cobra.Command {
@@ -34,31 +34,27 @@ func (f *planFiles) register(cmd *cobra.Command) {
 }
 
 func (f *planFiles) read() (*fabric.Plan, error) {
-	inventory, inventoryErr := fabric.ReadFile(f.inventory)
-	topology, topologyErr := fabric.ReadFile(f.topology)
+	inventory, inventoryErr := fabric.ReadFile(f.inventory, fabric.MaxInventoryBytes)
+	topology, topologyErr := fabric.ReadFile(f.topology, fabric.MaxTopologyBytes)
 	if err := errors.Join(inventoryErr, topologyErr); err != nil {
 		return nil, err
 	}
 	return fabric.Read(inventory, topology), nil
 }
 
-func (a *app) warn(format string, args ...any) {
-	fmt.Fprintln(a.err, printable(fmt.Sprintf(format, args...)))
-}
-
-func (a *app) planProblems(plan *fabric.Plan, label string) {
+func planProblems(out *printer, plan *fabric.Plan, label string) {
 	for _, note := range plan.Notes {
-		a.warn("note: %s", note)
+		out.warn("note: %s", note)
 	}
 	for _, problem := range plan.Problems {
 		hint := ""
 		if label == "error" && (problem.Kind == fabric.Oversubscription || problem.Kind == fabric.RailPattern) {
 			hint = fmt.Sprintf(" (--accept %s allows it)", problem.Kind)
 		}
-		a.warn("%s: %v%s", label, problem, hint)
+		out.warn("%s: %v%s", label, problem, hint)
 	}
 	if plan.Unlisted > 0 {
-		a.warn("%s: and %d more", label, plan.Unlisted)
+		out.warn("%s: and %d more", label, plan.Unlisted)
 	}
 }
 
@@ -71,7 +67,7 @@ type generation struct {
 	Notes     []string         `json:"notes"`
 }
 
-func (a *app) generateCommand() *cobra.Command {
+func generateCommand(a *app) *cobra.Command {
 	var files planFiles
 	var out string
 	var accept []string
@@ -97,8 +93,9 @@ func (a *app) generateCommand() *cobra.Command {
 			if len(plan.Problems) == 0 {
 				result.Documents = len(plan.Switches)
 			}
-			return failIf(result.Documents == 0, emit(a, result, func(generation) {
-				if a.planProblems(plan, "error"); result.Documents == 0 {
+			return failIf(result.Documents == 0, "the plan has problems, so no document was written", emit(a, result, func(*printer, generation) {
+				planProblems(&a.printer, plan, "error")
+				if result.Documents == 0 {
 					a.say("No document was written.")
 				} else {
 					a.say("%s\nDocuments written to %s: %d", summary, out, result.Documents)
@@ -119,10 +116,13 @@ func (a *app) generateCommand() *cobra.Command {
 	flags.StringVar(&style.ARS, "ars", style.ARS, "adaptive routing: flowlet, packet-spray or off")
 	flags.StringVar(&style.IncastLevel, "incast-level", style.IncastLevel, "low, medium or high")
 	flags.StringVar(&style.TrafficModel, "traffic-model", style.TrafficModel, "throughput, latency or balance")
+	flags.StringVar(&style.LeafType, "leaf-type", "", "SONiC's device `TYPE` for the leaves, which gives their hash seed: ToRRouter, LeafRouter or SpineRouter")
+	flags.StringVar(&style.SpineType, "spine-type", "", "the same `TYPE` for the spines")
+	flags.BoolVar(&options.Force, "force", false, "replace documents that were edited")
 	return require(cmd, "out")
 }
 
-func (a *app) drawCommand() *cobra.Command {
+func drawCommand(a *app) *cobra.Command {
 	var files planFiles
 	var out string
 	cmd := &cobra.Command{
@@ -134,10 +134,11 @@ func (a *app) drawCommand() *cobra.Command {
 			}
 			summary := plan.Check()
 			if !plan.Whole() {
-				a.planProblems(plan, "error")
-				return errShown
+				planProblems(&a.printer, plan, "error")
+				return shownError{"the plan cannot be read", plan.Problems}
 			}
-			if a.planProblems(plan, "warning"); out != "" {
+			planProblems(&a.printer, plan, "warning")
+			if out != "" {
 				return os.WriteFile(out, plan.Draw(summary), 0o644)
 			}
 			_, err = a.out.Write(plan.Draw(summary))
@@ -149,20 +150,23 @@ func (a *app) drawCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) designCommand() *cobra.Command {
+func designCommand(a *app) *cobra.Command {
 	var needs fabric.Needs
 	var out, speed, uplink, server string
 	cmd := &cobra.Command{
 		Use: "design --gpus N --rails R --radix K [--out DIR]", Args: cobra.NoArgs,
 		Short: "Write inventory.csv and topology.csv for a rail-optimised two-tier Clos",
 		RunE: func(*cobra.Command, []string) (err error) {
-			if needs.Speed, err = fabric.ParseSpeed(speed); err != nil {
+			needs.Speed, err = fabric.ParseSpeed(speed)
+			if err != nil {
 				return usageError{fmt.Errorf("--speed: %w", err)}
 			}
-			if needs.UplinkMetres, err = fabric.ParseLength(uplink); err != nil {
+			needs.UplinkMetres, err = fabric.ParseLength(uplink)
+			if err != nil {
 				return usageError{fmt.Errorf("--uplink-length: %w", err)}
 			}
-			if needs.ServerMetres, err = fabric.ParseLength(server); err != nil {
+			needs.ServerMetres, err = fabric.ParseLength(server)
+			if err != nil {
 				return usageError{fmt.Errorf("--server-length: %w", err)}
 			}
 			design, err := fabric.NewDesign(needs)
@@ -175,7 +179,7 @@ func (a *app) designCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			return emit(a, design, func(*fabric.Design) {
+			return emit(a, design, func(*printer, *fabric.Design) {
 				a.say("%s\nWrote %s and %s. Put in each switch's own MAC before you push.", design, inventory, topology)
 			})
 		},

@@ -39,7 +39,8 @@ func (f gatewayFlags) open() (*rollout.Gateway, error) {
 		if err != nil {
 			return nil, err
 		}
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(text) {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", f.caFile)
 		}
 	}
@@ -59,7 +60,7 @@ type deployment struct {
 	Switches []rollout.Result        `json:"switches"`
 }
 
-func (a *app) pushCommand() *cobra.Command {
+func pushCommand(a *app) *cobra.Command {
 	var reach gatewayFlags
 	var inventory, canary string
 	var size int
@@ -71,13 +72,14 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			file, err := fabric.ReadFile(inventory)
+			file, err := fabric.ReadFile(inventory, fabric.MaxInventoryBytes)
 			if err != nil {
 				return err
 			}
 			plan := fabric.ReadInventory(file)
-			if a.planProblems(plan, "error"); len(plan.Problems) > 0 {
-				return errShown
+			planProblems(&a.printer, plan, "error")
+			if len(plan.Problems) > 0 {
+				return shownError{"the inventory has problems", plan.Problems}
 			}
 			waves, err := rollout.Waves(plan.Switches, canary, size)
 			if err != nil {
@@ -86,7 +88,8 @@ func (a *app) pushCommand() *cobra.Command {
 			done := 0
 			results, err := rollout.Run(cmd.Context(), gateway, args[0], waves, func(r rollout.Result) {
 				wave := fmt.Sprintf("wave %d of %d", r.Wave, len(waves)-1)
-				if done++; r.Wave == 0 {
+				done++
+				if r.Wave == 0 {
 					wave = "canary"
 				}
 				a.warn("[%d/%d] %s: %s %s", done, len(plan.Switches), wave, r.Switch, r.Outcome)
@@ -98,7 +101,9 @@ func (a *app) pushCommand() *cobra.Command {
 			for _, r := range results {
 				result.Outcomes[r.Outcome]++
 			}
-			return failIf(result.Outcomes[rollout.Applied]+result.Outcomes[rollout.Partial] < len(results), emit(a, result, a.showDeployment))
+			lacking := len(results) - result.Outcomes[rollout.Applied] - result.Outcomes[rollout.Partial]
+			reason := fmt.Sprintf("%d of %d switches have not applied their document", lacking, len(results))
+			return failIf(lacking > 0, reason, emit(a, result, showDeployment))
 		},
 	}
 	flags := cmd.Flags()
@@ -112,10 +117,10 @@ func (a *app) pushCommand() *cobra.Command {
 	return require(cmd, "inventory", "gateway")
 }
 
-func (a *app) showDeployment(d deployment) {
+func showDeployment(out *printer, d deployment) {
 	for _, r := range d.Switches {
 		if r.Outcome != rollout.Applied && r.Outcome != rollout.NotSent {
-			a.say("%s %s: %s", r.Switch, r.Outcome, strings.Join(append([]string{r.Text}, r.Rejected...), "\n  "))
+			out.say("%s %s: %s", r.Switch, r.Outcome, strings.Join(append([]string{r.Text}, r.Rejected...), "\n  "))
 		}
 	}
 	var counts []string
@@ -124,5 +129,5 @@ func (a *app) showDeployment(d deployment) {
 			counts = append(counts, fmt.Sprint(d.Outcomes[outcome], " ", outcome))
 		}
 	}
-	a.say("Switches: %s", strings.Join(counts, ", "))
+	out.say("Switches: %s", strings.Join(counts, ", "))
 }

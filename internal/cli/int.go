@@ -6,61 +6,62 @@ import (
 	"strings"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/telemetry"
-	"ucentral-agent/internal/telemetry/inband"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/telemetry"
+	"ucentral-agent/telemetry/inband"
 )
 
 // intRows is how many rows of each INT table are printed; --json has them all.
 const intRows = 20
 
-func (a *app) showINT(v agent.INTView) {
-	a.showSection(v.Section)
+func showINT(out *printer, v api.INTView) {
+	showSection(out, v.Section)
 	switch {
 	case v.View == nil:
-		a.say("Receiver: off (int.listen in agent.yaml turns it on)")
+		out.say("Receiver: off (int.listen in agent.yaml turns it on)")
 		return
 	case v.Problem != "":
-		a.say("Receiver: not listening: %s", v.Problem)
+		out.say("Receiver: not listening: %s", v.Problem)
 	default:
-		a.say("Receiver: listening on %s", v.Listen)
+		out.say("Receiver: listening on %s", v.Listen)
 	}
 	t := v.Totals
-	a.say("Reports: %d decoded, %d malformed, %d incomplete. Datagrams: %d received, %d lost, %d denied.",
+	out.say("Reports: %d decoded, %d malformed, %d incomplete. Datagrams: %d received, %d lost, %d denied.",
 		t.Reports, t.Malformed, t.Incomplete, t.Datagrams, t.Lost, t.Denied)
 	if v.LastProblem != "" {
-		a.say("Last malformed: %s", v.LastProblem)
+		out.say("Last malformed: %s", v.LastProblem)
 	}
 	if v.LastDenied != "" {
-		a.say("Last denied: %s", v.LastDenied)
+		out.say("Last denied: %s", v.LastDenied)
 	}
 	worst := v.Worst(intRows)
-	intTable(a, "SENDER NODE VERSION DATAGRAMS LOST AGE", worst.Senders, len(v.Senders), func(s inband.SenderView) []any {
+	intTable(out, "SENDER NODE VERSION DATAGRAMS LOST AGE", worst.Senders, len(v.Senders), func(s inband.SenderView) []any {
 		return []any{s.Address, optional(s.Node), s.Version, s.Datagrams, s.Lost, age(s.Age)}
 	})
-	intTable(a, "NODE PORT QUEUE DEPTH-BYTES PEAK-BYTES UTILISATION LATENCY-P50/P99 REPORTS AGE", worst.Hops, len(v.Hops), func(h inband.HopView) []any {
+	intTable(out, "NODE PORT QUEUE DEPTH-BYTES PEAK-BYTES UTILISATION LATENCY-P50/P99 REPORTS AGE", worst.Hops, len(v.Hops), func(h inband.HopView) []any {
 		depth, peak := meanAndPeak(h.QueueBytes)
 		used, _ := meanAndPeak(h.Utilisation)
 		return []any{h.Node, optional(h.EgressPort), optional(h.Queue), scaled(depth), scaled(peak), percentage(used), latencies(h.Percentiles), h.Reports, age(h.Age)}
 	})
-	intTable(a, "PATH PACKETS LATENCY-P50/P99 AGE", worst.Paths, len(v.Paths), func(p inband.PathView) []any {
+	intTable(out, "PATH PACKETS LATENCY-P50/P99 AGE", worst.Paths, len(v.Paths), func(p inband.PathView) []any {
 		return []any{strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Nodes), "[]"), " ", " > "), p.Packets, latencies(p.Percentiles), age(p.Age)}
 	})
-	intTable(a, "SOURCE DESTINATION QUEUE-PAIR REPORTS CNPS MARKED NAKS DROPS LATENCY-P50/P99", worst.QueuePairs, len(v.QueuePairs), func(q inband.QueuePairView) []any {
+	intTable(out, "SOURCE DESTINATION QUEUE-PAIR REPORTS CNPS MARKED NAKS DROPS LATENCY-P50/P99", worst.QueuePairs, len(v.QueuePairs), func(q inband.QueuePairView) []any {
 		return []any{q.Source, q.Destination, q.QueuePair, q.Reports, q.CNPs, q.ECNMarked, q.OutOfSequence, q.Drops, latencies(q.Percentiles)}
 	})
-	intTable(a, "NODE PORT QUEUE DROP-REASON DROPS AGE", worst.Drops, len(v.Drops), func(d inband.DropView) []any {
+	intTable(out, "NODE PORT QUEUE DROP-REASON DROPS AGE", worst.Drops, len(v.Drops), func(d inband.DropView) []any {
 		return []any{d.Node, optional(d.EgressPort), optional(d.Queue), cmp.Or(d.ReasonName, fmt.Sprint(optional(d.Reason))), d.Count, age(d.Age)}
 	})
 }
 
-func intTable[T any](a *app, header string, shown []T, all int, cells func(T) []any) {
+func intTable[T any](out *printer, header string, shown []T, all int, cells func(T) []any) {
 	var rows [][]any
 	for _, item := range shown {
 		rows = append(rows, cells(item))
 	}
-	if a.paragraph(header, rows); all > len(shown) {
-		a.say("and %d more (--json)", all-len(shown))
+	out.paragraph(header, rows)
+	if all > len(shown) {
+		out.say("and %d more (--json)", all-len(shown))
 	}
 }
 

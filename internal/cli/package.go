@@ -6,31 +6,32 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/install"
+	"ucentral-agent/internal/store"
 )
 
-func (a *app) packageCommand() *cobra.Command {
-	step := func(use, short string, run func(ctx context.Context) error) *cobra.Command {
+func packageCommand(a *app) *cobra.Command {
+	step := func(use, short string, run func(context.Context, *app) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			redisdb.Silence()
-			return run(cmd.Context())
+			return run(cmd.Context(), a)
 		}}
 	}
 	return group("package", "Steps that the package's scripts and units run",
-		step("register", "Add the FEATURE row, running and saved", func(ctx context.Context) error { return install.Register(ctx, a.host()) }),
-		step("unregister", "Remove the FEATURE row, running and saved", func(ctx context.Context) error { return install.Unregister(ctx, a.host()) }),
-		step("migrate", "Fit the agent's rows in config_db.json to a new image, before it loads them", a.migrate),
-		step("accompany", "Run for as long as the daemon answers", a.accompany),
+		step("register", "Add the FEATURE row, running and saved", func(ctx context.Context, a *app) error { return install.Register(ctx, a.host()) }),
+		step("unregister", "Remove the FEATURE row, running and saved", func(ctx context.Context, a *app) error { return install.Unregister(ctx, a.host()) }),
+		step("migrate", "Fit the agent's rows in config_db.json to a new image, before it loads them", migrate),
+		step("accompany", "Run for as long as the daemon answers", accompany),
 	)
 }
 
-func (a *app) migrate(ctx context.Context) error {
+func migrate(ctx context.Context, a *app) error {
 	if a.alive(ctx) == nil {
 		return errors.New("the daemon is running, and follows the image by itself")
 	}
-	changes, err := install.Migrate(a.host(), agent.StoreOf(a.host()))
+	changes, err := install.Migrate(a.host(), store.Of(a.host()))
 	if err == nil {
 		a.say("%d rows of config_db.json changed to fit this image", len(changes))
 	}
@@ -38,7 +39,7 @@ func (a *app) migrate(ctx context.Context) error {
 }
 
 // accompany is the process of the ucentral container, by which SONiC judges the feature's health.
-func (a *app) accompany(ctx context.Context) error {
+func accompany(ctx context.Context, a *app) error {
 	for {
 		if err := a.alive(ctx); err != nil && ctx.Err() == nil {
 			return err
@@ -49,18 +50,19 @@ func (a *app) accompany(ctx context.Context) error {
 	}
 }
 
-func (a *app) recalculationCommand() *cobra.Command {
-	return view(a, "recalculation", "Show what this version would calculate differently for the running document", "show/recalculation",
-		func(r agent.Recalculation) {
-			switch {
-			case r.Refused != "":
-				a.say("Version %s would refuse the running document, whose rows stay in force: %s", r.Running, r.Refused)
-			case len(r.Changes) == 0:
-				a.say("Version %s calculates nothing differently.", r.Running)
-			default:
-				a.say("Version %s calculates %d rows differently than %s did:", r.Running, len(r.Changes), r.CalculatedBy)
-				a.edits(r.Changes)
-				a.say("They change with the next push, or with `sudo ucentral-agent rollback 0`.")
-			}
-		})
+func recalculationCommand(a *app) *cobra.Command {
+	return view(a, "recalculation", "Show what this version would calculate differently for the running document", "show/recalculation", showRecalculation)
+}
+
+func showRecalculation(out *printer, r api.Recalculation) {
+	switch {
+	case r.Refused != "":
+		out.say("Version %s would refuse the running document, whose rows stay in force: %s", r.Running, r.Refused)
+	case len(r.Changes) == 0:
+		out.say("Version %s calculates nothing differently.", r.Running)
+	default:
+		out.say("Version %s calculates %d rows differently than %s did:", r.Running, len(r.Changes), r.CalculatedBy)
+		out.edits(r.Changes)
+		out.say("They change with the next push, or with `sudo ucentral-agent rollback 0`.")
+	}
 }

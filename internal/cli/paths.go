@@ -10,35 +10,34 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/agent/paths"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/telemetry"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/telemetry"
 )
 
 // shownChanges is how many of the latest changes the table has; --json has all that are kept.
 const shownChanges = 5
 
-func (a *app) showPaths(v paths.View) {
+func showPaths(out *printer, v api.PathsView) {
 	if v.Mode == "ecmp" {
-		a.say("paths: plain ECMP")
+		out.say("paths: plain ECMP")
 	} else {
-		a.showSection(agent.Section{Name: v.Mode + " weights", State: v.State, Reason: v.Reason})
+		showSection(out, api.Section{Name: v.Mode + " weights", State: v.State, Reason: v.Reason})
 	}
 	if v.BMP != nil && !v.BMP.Connected {
-		a.say("%s", strings.TrimSuffix("bgpd is not connected to the BMP station, so its sessions are polled: "+v.BMP.Problem, ": "))
+		out.say("%s", strings.TrimSuffix("bgpd is not connected to the BMP station, so its sessions are polled: "+v.BMP.Problem, ": "))
 	}
 	if v.Drained.Switch {
-		a.say("Drained: the whole switch")
+		out.say("Drained: the whole switch")
 	}
 	if len(v.Drained.Ports) > 0 {
-		a.say("Drained: %s", strings.Join(v.Drained.Ports, ", "))
+		out.say("Drained: %s", strings.Join(v.Drained.Ports, ", "))
 	}
 	for _, port := range slices.SortedFunc(maps.Keys(v.Quarantined), configdb.CompareNames) {
-		a.say("In quarantine: %s, since %s", port, clock(v.Quarantined[port]))
+		out.say("In quarantine: %s, since %s", port, clock(v.Quarantined[port]))
 	}
 	for _, g := range v.Groups {
-		a.showGroup(g)
+		showGroup(out, g)
 	}
 	var links, changes [][]any
 	for _, l := range v.Links {
@@ -54,26 +53,26 @@ func (a *app) showPaths(v paths.View) {
 			figure("%.0f", l.Out.QueueBytes), figure("%.0f", l.In.QueueBytes), advertised,
 		})
 	}
-	a.paragraph("LINK SPEED STATE LEVEL-OUT LEVEL-IN QUEUE-OUT QUEUE-IN ADVERTISED", links)
+	out.paragraph("LINK SPEED STATE LEVEL-OUT LEVEL-IN QUEUE-OUT QUEUE-IN ADVERTISED", links)
 	for _, c := range v.Changes[max(len(v.Changes)-shownChanges, 0):] {
 		changes = append(changes, []any{clock(c.Time), c.Cause, c.Reason})
 	}
-	a.paragraph("CHANGED CAUSE REASON", changes)
+	out.paragraph("CHANGED CAUSE REASON", changes)
 }
 
-func (a *app) showGroup(g paths.GroupView) {
-	a.say("\nGroup for %s", configdb.Brief(g.Routes))
+func showGroup(out *printer, g api.GroupView) {
+	out.say("\nGroup for %s", configdb.Brief(g.Routes))
 	if g.ARS {
-		a.say("Balanced by ARS")
+		out.say("Balanced by ARS")
 	}
 	if g.LastChange != nil {
-		a.say("Changed at %s: %s", clock(g.LastChange.Time), g.LastChange.Reason)
+		out.say("Changed at %s: %s", clock(g.LastChange.Time), g.LastChange.Reason)
 	}
 	var rows [][]any
 	for _, m := range g.Members {
 		rows = append(rows, []any{m.Port, m.Weight, fmt.Sprintf("%.1f%%", 100*m.Share), figure("%.1f%%", m.Load.Times(100))})
 	}
-	a.table("PORT WEIGHT SHARE LOAD", rows)
+	out.table("PORT WEIGHT SHARE LOAD", rows)
 }
 
 func figure(format string, g telemetry.Gauge) string {
@@ -83,27 +82,17 @@ func figure(format string, g telemetry.Gauge) string {
 	return fmt.Sprintf(format, g.Value)
 }
 
-func (a *app) drainCommand() *cobra.Command {
-	var order agent.Order
+func drainCommand(a *app) *cobra.Command {
+	var order api.Order
 	cmd := &cobra.Command{
 		Use: "drain [PORT...]", Short: "Move traffic off some ports, or off the whole switch, and wait until it is gone",
 		RunE: func(cmd *cobra.Command, ports []string) error {
-			if order.Ports = ports; order.Duration <= 0 || order.QuietRate < 1 {
+			order.Ports = ports
+			if order.Duration <= 0 || order.QuietRate < 1 {
 				return usageError{errors.New("--wait and --quiet-rate must be above 0")}
 			}
-			result, err := ask(cmd, a, "drain", order, func(r agent.DrainResult) {
-				var stranded []string
-				for _, route := range r.Stranded {
-					stranded = append(stranded, route.String())
-				}
-				if a.say("%s", r.Text); len(stranded) > 0 {
-					fmt.Fprintln(a.err, "warning: no other path leads to", configdb.Brief(stranded))
-				}
-				if r.Safe && len(ports) == 0 {
-					a.warn("note: an idle fabric looks the same, so check with `show paths` on a neighbour that it has another path")
-				}
-			})
-			return failIf(!result.Safe, err)
+			result, err := ask(cmd, a, "drain", order, func(out *printer, r api.DrainResult) { showDrain(out, r, len(ports) == 0) })
+			return failIf(!result.Safe, result.Text, err)
 		},
 	}
 	cmd.Flags().DurationVar(&order.Duration, "wait", time.Minute, "how long the traffic may take to go")
@@ -111,11 +100,25 @@ func (a *app) drainCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) undrainCommand() *cobra.Command {
+func showDrain(out *printer, r api.DrainResult, wholeSwitch bool) {
+	var stranded []string
+	for _, route := range r.Stranded {
+		stranded = append(stranded, route.String())
+	}
+	out.say("%s", r.Text)
+	if len(stranded) > 0 {
+		fmt.Fprintln(out.err, "warning: no other path leads to", configdb.Brief(stranded))
+	}
+	if r.Safe && wholeSwitch {
+		out.warn("note: an idle fabric looks the same, so check with `show paths` on a neighbour that it has another path")
+	}
+}
+
+func undrainCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "undrain [PORT...]", Short: "End the drain or quarantine of some ports, or of everything",
 		RunE: func(cmd *cobra.Command, ports []string) error {
-			_, err := ask(cmd, a, "undrain", agent.Order{Ports: ports}, func(done agent.Done) { a.say("%s", done.Text) })
+			_, err := ask(cmd, a, "undrain", api.Order{Ports: ports}, showDone)
 			return err
 		},
 	}

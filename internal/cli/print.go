@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,34 +11,44 @@ import (
 	"time"
 	"unicode"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/redact"
 )
 
-// printable keeps text from a document, a neighbour or CONFIG_DB from driving the terminal.
+// printable keeps text from a document, a neighbour or CONFIG_DB from driving the terminal, and secrets out of it.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\n' || unicode.IsGraphic(r) {
 			return r
 		}
 		return unicode.ReplacementChar
-	}, text)
+	}, redact.Text(text))
 }
 
-func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.out, printable(fmt.Sprintf(format, args...)))
+// printer writes a command's output, as text or as JSON.
+type printer struct {
+	json     bool
+	out, err io.Writer
+	// manyLines says that the command has read a document of more than one line.
+	manyLines bool
+}
+
+func (p *printer) say(format string, args ...any) {
+	fmt.Fprintln(p.out, printable(fmt.Sprintf(format, args...)))
 }
 
 // table prints rows in columns, under a header unless that is "". An empty cell shows as "-".
-func (a *app) table(header string, rows [][]any) {
-	w := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+func (p *printer) table(header string, rows [][]any) {
+	w := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
 	if header != "" && len(rows) > 0 {
 		fmt.Fprintln(w, strings.ReplaceAll(header, " ", "\t"))
 	}
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = strings.ReplaceAll(printable(fmt.Sprint(cell)), "\n", "; "); cells[i] == "" {
+			cells[i] = strings.ReplaceAll(printable(fmt.Sprint(cell)), "\n", "; ")
+			if cells[i] == "" {
 				cells[i] = "-"
 			}
 		}
@@ -46,19 +57,31 @@ func (a *app) table(header string, rows [][]any) {
 	_ = w.Flush()
 }
 
-func (a *app) problems(problems []jsondoc.Problem) {
-	for _, p := range problems {
-		label := string(p.Severity)
-		if p.Severity == jsondoc.Invalid {
+// paragraph prints a table after an empty line, or nothing if it has no rows.
+func (p *printer) paragraph(header string, rows [][]any) {
+	if len(rows) > 0 {
+		p.say("")
+		p.table(header, rows)
+	}
+}
+
+func (p *printer) warn(format string, args ...any) {
+	fmt.Fprintln(p.err, printable(fmt.Sprintf(format, args...)))
+}
+
+func (p *printer) problems(problems []jsondoc.Problem) {
+	for _, problem := range problems {
+		label := string(problem.Severity)
+		if problem.Severity == jsondoc.Invalid {
 			label = "error"
 		}
-		fmt.Fprintln(a.err, printable(label+": "+p.String()+onLine(p.Line)))
+		fmt.Fprintln(p.err, printable(label+": "+problem.String()+p.onLine(problem.Line)))
 	}
 }
 
 // onLine names a line, unless it is the only one, as in all that the gateway sends.
-func onLine(line int) string {
-	if line <= 1 {
+func (p *printer) onLine(line int) string {
+	if line == 0 || (line == 1 && !p.manyLines) {
 		return ""
 	}
 	return fmt.Sprintf(" (line %d)", line)
@@ -108,7 +131,7 @@ func compareFields(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func (a *app) edits(edits []configdb.Edit) {
+func (p *printer) edits(edits []configdb.Edit) {
 	slices.SortStableFunc(edits, func(x, y configdb.Edit) int {
 		if order := strings.Compare(configdb.Table(x.Key), configdb.Table(y.Key)); order != 0 {
 			return order
@@ -130,7 +153,7 @@ func (a *app) edits(edits []configdb.Edit) {
 		if edit.Impact != "" && edit.Impact != configdb.Hitless {
 			detail += "  [" + string(edit.Impact) + "]"
 		}
-		a.say("%s", strings.TrimRight("  "+sign+" "+edit.Key+"  "+strings.TrimSpace(detail), " "))
+		p.say("%s", strings.TrimRight("  "+sign+" "+edit.Key+"  "+strings.TrimSpace(detail), " "))
 	}
 }
 

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 )
 
-func (a *app) showPTP(v agent.PTPView) {
-	a.showSection(v.Section)
+func showPTP(out *printer, v api.PTPView) {
+	showSection(out, v.Section)
 	if v.PTP == nil || v.Problem != "" {
-		a.showDrivers(v.Drivers)
+		showDrivers(out, v.Drivers)
 		return
 	}
 	grandmaster, offset := "none", measured("%.0f ns", v.Offset)
@@ -23,8 +23,8 @@ func (a *app) showPTP(v agent.PTPView) {
 	if offset != "" {
 		offset += measured(" (limit %.0f ns)", v.OffsetLimit)
 	}
-	a.say("")
-	a.table("", [][]any{
+	out.say("")
+	out.table("", [][]any{
 		{"Clock", fmt.Sprintf("%s, %s, %s profile, domain %d", v.Identity, v.Role, v.Profile, v.Domain)},
 		{"Time stamps", v.Timestamping},
 		{"Grandmaster", grandmaster},
@@ -36,10 +36,10 @@ func (a *app) showPTP(v agent.PTPView) {
 	for _, port := range v.Ports {
 		rows = append(rows, []any{port.Name, port.State, v.Drivers[port.Name]})
 	}
-	a.paragraph("PORT STATE DRIVER-OFFERS", rows)
+	out.paragraph("PORT STATE DRIVER-OFFERS", rows)
 }
 
-func (a *app) showDrivers(drivers map[string]string) {
+func showDrivers(out *printer, drivers map[string]string) {
 	ports := map[string][]string{}
 	for _, name := range slices.SortedFunc(maps.Keys(drivers), configdb.CompareNames) {
 		ports[drivers[name]] = append(ports[drivers[name]], name)
@@ -48,5 +48,5 @@ func (a *app) showDrivers(drivers map[string]string) {
 	for _, offer := range slices.Sorted(maps.Keys(ports)) {
 		rows = append(rows, []any{portSpan(ports[offer]), offer})
 	}
-	a.paragraph("PORTS DRIVER-OFFERS", rows)
+	out.paragraph("PORTS DRIVER-OFFERS", rows)
 }

@@ -9,8 +9,10 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/agent"
+	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/redact"
 )
 
 const (
@@ -18,13 +20,13 @@ const (
 	aliveInterval = 2 * time.Second
 )
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "run", Short: "Run the daemon", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			redisdb.Silence()
 			level := new(slog.LevelVar)
-			daemon, err := agent.New(a.host(), a.version, slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: level})), level)
+			daemon, err := agent.New(a.root, a.version, slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: level, ReplaceAttr: redact.LogAttr})), level)
 			if err != nil {
 				return err
 			}
@@ -32,7 +34,7 @@ func (a *app) runCommand() *cobra.Command {
 			defer notifier.Wait()
 			ctx, stop := context.WithCancel(cmd.Context())
 			defer stop()
-			notifier.Go(func() { a.notifySystemd(ctx) })
+			notifier.Go(func() { notifySystemd(ctx, a) })
 			return daemon.Run(ctx)
 		},
 	}
@@ -42,12 +44,12 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) alive(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, alivePatience)
 	defer cancel()
-	_, err := agent.Call[int](ctx, a.host(), "alive", agent.Order{})
+	_, err := api.Call[int](ctx, a.host(), "alive", api.Order{})
 	return err
 }
 
 // notifySystemd vouches only for a daemon that answers. That needs neither Redis nor the controller.
-func (a *app) notifySystemd(ctx context.Context) {
+func notifySystemd(ctx context.Context, a *app) {
 	if listening, _ := systemd.SdNotify(false, "STATUS=starting"); !listening {
 		return
 	}

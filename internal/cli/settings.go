@@ -8,32 +8,33 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/settings"
 	"ucentral-agent/internal/sonic"
 )
 
-func (a *app) configCommand() *cobra.Command {
+func configCommand(a *app) *cobra.Command {
 	return group("config", "Read or change the agent's own settings", &cobra.Command{
 		Use: "get [NAME]", Short: "Show one setting, or all of them with their defaults", Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.getSetting(strings.ToLower(strings.Join(args, "")))
+			return getSetting(a, strings.ToLower(strings.Join(args, "")))
 		},
 	}, &cobra.Command{
 		Use: "set NAME VALUE", Short: "Change a setting, and restart the daemon if it runs", Args: cobra.ExactArgs(2),
 		Long: "Change a setting in /etc/ucentral/agent.yaml, and restart the daemon if it runs.\n" +
 			"Commas separate the items of a list. The empty value brings back the default.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.setSetting(cmd.Context(), agent.Setting{Name: strings.ToLower(args[0]), Value: strings.TrimSpace(args[1])})
+			return setSetting(cmd.Context(), a, settings.Setting{Name: strings.ToLower(args[0]), Value: strings.TrimSpace(args[1])})
 		},
 	})
 }
 
-func (a *app) getSetting(name string) error {
-	settings, err := agent.LoadSettings(a.host())
+func getSetting(a *app, name string) error {
+	loaded, err := settings.Load(a.host())
 	if err != nil {
 		return err
 	}
-	node, err := settings.Lookup(name)
+	node, err := loaded.Lookup(name)
 	if err != nil {
 		return usageError{err}
 	}
@@ -41,7 +42,7 @@ func (a *app) getSetting(name string) error {
 	if err := node.Decode(&value); err != nil {
 		return err
 	}
-	return emit(a, value, func(any) {
+	return emit(a, value, func(*printer, any) {
 		text := []byte(node.Value)
 		if node.Kind != yaml.ScalarNode {
 			text, _ = yaml.Marshal(node) // it was YAML a moment ago
@@ -50,8 +51,8 @@ func (a *app) getSetting(name string) error {
 	})
 }
 
-func (a *app) setSetting(ctx context.Context, setting agent.Setting) error {
-	changed, err := agent.SaveSettings(a.host(), setting)
+func setSetting(ctx context.Context, a *app, setting settings.Setting) error {
+	changed, err := settings.Save(a.host(), setting)
 	if err != nil {
 		return err
 	}
@@ -66,5 +67,5 @@ func (a *app) setSetting(ctx context.Context, setting agent.Setting) error {
 			text += ", and the daemon restarted"
 		}
 	}
-	return emit(a, agent.Done{Text: text}, func(done agent.Done) { a.say("%s", done.Text) })
+	return emit(a, api.Done{Text: text}, showDone)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,33 +9,48 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/ars"
+	"ucentral-agent/ars"
+	"ucentral-agent/internal/api"
 )
 
-func (a *app) showCommand() *cobra.Command {
+func showCommand(a *app) *cobra.Command {
 	return group("show", "Show one part of the switch",
-		portView(a, "ports", "Links, traffic and errors; with names, all of those ports' counters", a.showPorts),
-		portView(a, "buffers", "Queues, priority groups and pools", a.showBuffers),
-		portView(a, "optics", "Modules, light levels and bit error ratios", a.showOptics),
-		view(a, "int", "What INT reports say of hops, paths and queue pairs", "show/int", a.showINT),
-		view(a, "alarms", "Standing and cleared alarms, and the health score", "show/alarms", a.showAlarms),
-		view(a, "roce", "Lossless settings, the buffer budget, and pauses, marks and drops", "show/roce", a.showRoCE),
-		view(a, "bgp", "Underlay sessions", "show/bgp", a.showBGP),
-		view(a, "ars", "Adaptive routing instances", "show/ars", a.showARS),
-		view(a, "ptp", "The clock: its grandmaster, offset and ports, and which ports have hardware time stamps", "show/ptp", a.showPTP),
-		a.recalculationCommand(),
-		a.cablingCommand(),
-		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", a.showPaths),
+		portView(a, "ports", "Links, traffic and errors; with names, all of those ports' counters", showPorts),
+		portView(a, "buffers", "Queues, priority groups and pools", showBuffers),
+		portView(a, "optics", "Modules, light levels and bit error ratios", showOptics),
+		view(a, "int", "What INT reports say of hops, paths and queue pairs", "show/int", showINT),
+		view(a, "alarms", "Standing and cleared alarms, and the health score", "show/alarms", showAlarms),
+		view(a, "roce", "Lossless settings, the buffer budget, and pauses, marks and drops", "show/roce", showRoCE),
+		view(a, "bgp", "Underlay sessions", "show/bgp", showBGP),
+		view(a, "ars", "Adaptive routing instances", "show/ars", showARS),
+		view(a, "ptp", "The clock: its grandmaster, offset and ports, and which ports have hardware time stamps", "show/ptp", showPTP),
+		view(a, "system", "The image, CPU, memory, disks, fans, power, temperatures and ASIC tables", "show/system", showSystem),
+		documentCommand(a),
+		recalculationCommand(a),
+		cablingCommand(a),
+		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", showPaths),
 	)
 }
 
-func (a *app) showSection(section agent.Section) {
-	a.say("%s", strings.TrimSuffix(section.Name+": "+section.State+" ("+section.Reason+")", " ()"))
+func documentCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "document", Short: "The running document, without its secrets", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			text, err := api.Call[json.RawMessage](cmd.Context(), a.host(), "show/document", api.Order{})
+			if err != nil {
+				return err
+			}
+			return a.setResult(text) // it has no other form
+		},
+	}
 }
 
-func (a *app) showRoCE(v agent.RoCEView) {
-	a.showSection(v.Section)
+func showSection(out *printer, section api.Section) {
+	out.say("%s", strings.TrimSuffix(section.Name+": "+section.State+" ("+section.Reason+")", " ()"))
+}
+
+func showRoCE(out *printer, v api.RoCEView) {
+	showSection(out, v.Section)
 	var rows [][]any
 	for _, g := range v.Groups {
 		ecn, headroom := "off", g.XoffSource
@@ -47,26 +63,31 @@ func (a *app) showRoCE(v agent.RoCEView) {
 		queues := strings.ReplaceAll(strings.Trim(fmt.Sprint(g.Queues), "[]"), " ", ",")
 		rows = append(rows, []any{portSpan(g.Ports), speed(g.Speed), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
 	}
-	if a.paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows); len(rows) > 0 {
-		a.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
+	out.paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows)
+	if len(rows) > 0 {
+		out.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
 	}
-	a.showLossless(v.Live)
-	a.showCNPs(v.Live.CNPs)
+	showLossless(out, v.Live)
+	showCNPs(out, v.Live.CNPs)
 }
 
-func (a *app) showBGP(v agent.BGPView) {
-	if a.showSection(v.Section); v.ASN != "" {
-		a.say("AS %s, router id %s", v.ASN, v.RouterID)
+func showBGP(out *printer, v api.BGPView) {
+	showSection(out, v.Section)
+	if v.ASN != "" {
+		out.say("AS %s, router id %s", v.ASN, v.RouterID)
 	}
 	var rows [][]any
 	for _, s := range v.Sessions {
+		if s.Address.IsValid() {
+			s.Port = strings.TrimSpace(s.Port + " " + s.Address.String())
+		}
 		rows = append(rows, []any{s.Port, s.Group, s.State, s.BFD, s.Peer, nonZero(s.RemoteAS), s.Uptime, optional(s.Received), optional(s.Sent)})
 	}
-	a.paragraph("PORT GROUP STATE BFD PEER AS UP/DOWN RECEIVED SENT", rows)
+	out.paragraph("PORT GROUP STATE BFD PEER AS UP/DOWN RECEIVED SENT", rows)
 }
 
-func (a *app) showARS(v agent.ARSView) {
-	a.showSection(v.Section)
+func showARS(out *printer, v api.ARSView) {
+	showSection(out, v.Section)
 	var rows [][]any
 	for _, i := range v.Instances {
 		idle := ""
@@ -75,21 +96,21 @@ func (a *app) showARS(v agent.ARSView) {
 		}
 		rows = append(rows, []any{i.Name, i.Mode, idle, i.Destination, portSpan(i.Ports), fmt.Sprintf("%d of %d", i.Balanced, i.Groups)})
 	}
-	a.paragraph("INSTANCE MODE IDLE DESTINATION PORTS GROUPS-BALANCED", rows)
+	out.paragraph("INSTANCE MODE IDLE DESTINATION PORTS GROUPS-BALANCED", rows)
 }
 
-func (a *app) explainCommand() *cobra.Command {
+func explainCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "explain KEY", Short: "Say which part of the document made a CONFIG_DB row, such as 'BUFFER_PG|Ethernet0|3-4'", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, err := ask(cmd, a, "explain", agent.Order{Key: args[0]}, a.showExplanation)
+			_, err := ask(cmd, a, "explain", api.Order{Key: args[0]}, showExplanation)
 			return err
 		},
 	}
 }
 
-func (a *app) showExplanation(e agent.Explanation) {
-	a.say("%s, in revision %d", e.Key, e.Revision)
+func showExplanation(out *printer, e api.Explanation) {
+	out.say("%s, in revision %d", e.Key, e.Revision)
 	live, before := fields(e.Live), fields(e.Before)
 	if e.Live == nil {
 		live = "no such row"
@@ -97,7 +118,7 @@ func (a *app) showExplanation(e agent.Explanation) {
 	if e.Created {
 		before = "no such row"
 	}
-	a.table("", [][]any{{"  Now", live}, {"  Before the agent", before}})
+	out.table("", [][]any{{"  Now", live}, {"  Before the agent", before}})
 	for _, r := range e.Reasons {
 		var rows [][]any
 		add := func(label, text string) {
@@ -115,10 +136,10 @@ func (a *app) showExplanation(e agent.Explanation) {
 		for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
 			add(name, r.Inputs[name])
 		}
-		a.say("\n%s%s", r.Path, onLine(r.Line))
-		a.table("", rows)
+		out.say("\n%s%s", r.Path, out.onLine(r.Line))
+		out.table("", rows)
 	}
 	if e.Budget != nil {
-		a.say("\nBuffer budget: %s", e.Budget)
+		out.say("\nBuffer budget: %s", e.Budget)
 	}
 }

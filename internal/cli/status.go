@@ -5,23 +5,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 )
 
 // driftShown is how many of the latest hand edits status prints; --json has them all.
 const driftShown = 5
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show what is in force, and what has not taken effect", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			status, err := ask(cmd, a, "status", agent.Order{}, a.showStatus)
-			return failIf(!status.Healthy, err)
+			status, err := ask(cmd, a, "status", api.Order{}, showStatus)
+			return failIf(!status.Healthy, "the switch is not healthy", err)
 		},
 	}
 }
 
-func (a *app) showStatus(s agent.Status) {
+func showStatus(out *printer, s api.Status) {
 	head := [][]any{{"Controller", describeLink(s)}, {"Document", describeDocument(s)}}
 	add := func(label, text string, shown bool) {
 		if shown {
@@ -37,7 +37,7 @@ func (a *app) showStatus(s agent.Status) {
 	if last := s.LastPush; last != nil {
 		add("Last push", fmt.Sprintf("%s by %s: %s", clock(last.Time), last.Who, last.Text), true)
 	}
-	a.table("", head)
+	out.table("", head)
 
 	var sections, drift [][]any
 	for _, section := range s.Sections {
@@ -46,14 +46,14 @@ func (a *app) showStatus(s agent.Status) {
 	for _, d := range s.Drift[max(len(s.Drift)-driftShown, 0):] {
 		drift = append(drift, []any{clock(d.Time), d})
 	}
-	a.paragraph("SECTION STATE DETAIL", sections)
-	a.paragraph(alarmHeader, alarmRows(s.Alarms))
-	a.paragraph("TIME HAND-EDIT", drift)
+	out.paragraph("SECTION STATE DETAIL", sections)
+	out.paragraph(alarmHeader, alarmRows(s.Alarms))
+	out.paragraph("TIME HAND-EDIT", drift)
 }
 
 const alarmHeader = "ALARM SEVERITY SINCE DETAIL"
 
-func alarmRows(alarms []agent.Alarm) [][]any {
+func alarmRows(alarms []api.Alarm) [][]any {
 	var rows [][]any
 	for _, alarm := range alarms {
 		rows = append(rows, []any{alarm.Code, alarm.Severity, clock(alarm.Since), alarm.Text})
@@ -61,15 +61,7 @@ func alarmRows(alarms []agent.Alarm) [][]any {
 	return rows
 }
 
-// paragraph prints a table after an empty line, or nothing if it has no rows.
-func (a *app) paragraph(header string, rows [][]any) {
-	if len(rows) > 0 {
-		a.say("")
-		a.table(header, rows)
-	}
-}
-
-func describeLink(s agent.Status) string {
+func describeLink(s api.Status) string {
 	switch link := s.Controller; {
 	case link == nil:
 		return "none (standalone)"
@@ -82,7 +74,7 @@ func describeLink(s agent.Status) string {
 	}
 }
 
-func describeDocument(s agent.Status) string {
+func describeDocument(s api.Status) string {
 	switch {
 	case s.Source == "controller":
 		return fmt.Sprintf("revision %d, the controller's (uuid %d)", s.Revision, s.UUID)

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/telemetry"
-	"ucentral-agent/internal/telemetry/explain"
-	views "ucentral-agent/internal/telemetry/view"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/explain"
+	views "ucentral-agent/internal/view"
+	"ucentral-agent/telemetry"
 )
 
 const (
@@ -39,7 +39,7 @@ const (
 	red, yellow              = "\x1b[31m", "\x1b[33m"
 )
 
-func (a *app) topCommand() *cobra.Command {
+func topCommand(a *app) *cobra.Command {
 	var rows uint
 	var once bool
 	cmd := &cobra.Command{
@@ -48,13 +48,9 @@ func (a *app) topCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			limit := int(min(cmp.Or(rows, math.MaxInt32), math.MaxInt32))
 			if screen, isFile := a.out.(*os.File); isFile && term.IsTerminal(int(screen.Fd())) && !once && !a.json {
-				return a.watch(cmd.Context(), screen, limit)
+				return watch(cmd.Context(), a, screen, limit)
 			}
-			_, err := ask(cmd, a, "top", agent.Order{Rows: limit, Polls: sparkWidth(pipedWidth)}, func(s views.Screen) {
-				for _, l := range drawTop(s, pipedWidth) {
-					a.say("%s", strings.TrimRight(l.text, " "))
-				}
-			})
+			_, err := ask(cmd, a, "top", api.Order{Rows: limit, Polls: sparkWidth(pipedWidth)}, showTop)
 			return err
 		},
 	}
@@ -63,8 +59,14 @@ func (a *app) topCommand() *cobra.Command {
 	return cmd
 }
 
+func showTop(out *printer, s views.Screen) {
+	for _, l := range drawTop(s, pipedWidth) {
+		out.say("%s", strings.TrimRight(l.text, " "))
+	}
+}
+
 // watch redraws until q or an interrupt. It outlasts a restart of the daemon.
-func (a *app) watch(ctx context.Context, screen *os.File, limit int) error {
+func watch(ctx context.Context, a *app, screen *os.File, limit int) error {
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
 	if keys, isFile := a.in.(*os.File); isFile {
@@ -82,7 +84,7 @@ func (a *app) watch(ctx context.Context, screen *os.File, limit int) error {
 		width, height, _ := term.GetSize(int(screen.Fd()))
 		width, height = cmp.Or(width, 80), cmp.Or(height, 24) // a serial console has no size
 		patient, cancel := context.WithTimeout(ctx, topPatience)
-		s, err := agent.Call[views.Screen](patient, a.host(), "top", agent.Order{Rows: min(limit, height), Polls: sparkWidth(width)})
+		s, err := api.Call[views.Screen](patient, a.host(), "top", api.Order{Rows: min(limit, height), Polls: sparkWidth(width)})
 		cancel()
 		lines := drawTop(s, width)
 		if err != nil && !errors.Is(err, context.Canceled) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"ucentral-agent/internal/telemetry"
-	views "ucentral-agent/internal/telemetry/view"
+	views "ucentral-agent/internal/view"
+	"ucentral-agent/telemetry"
 )
 
 // scaled shows three digits and an SI prefix. What the switch lacks stays empty.
@@ -73,8 +73,8 @@ func staleness(f views.Freshness) string {
 	return ""
 }
 
-func (a *app) warnIfStale(f views.Freshness) {
+func (p *printer) warnIfStale(f views.Freshness) {
 	if text := staleness(f); text != "" {
-		fmt.Fprintln(a.err, "warning:", printable(text))
+		fmt.Fprintln(p.err, "warning:", printable(text))
 	}
 }

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/settings"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -51,8 +52,8 @@ func skipped(why string) Check         { return Check{Result: Skipped, Detail: w
 type visit struct {
 	host     sonic.Host
 	redis    *redisdb.Conn
-	settings *agent.Settings
-	status   *agent.Status
+	settings *settings.Settings
+	status   *api.Status
 	config   configdb.DB
 }
 
@@ -71,12 +72,16 @@ func Examine(ctx context.Context, host sonic.Host) Report {
 	run("settings", v.checkSettings)
 	run("daemon", v.checkDaemon)
 	run("redis", v.checkRedis)
+	run("disk", v.checkDisk)
 
 	withConfig, withServer := needs(v.config != nil, "Redis"), needs(v.settings != nil && v.settings.Server != "", "a server in the settings")
 	run("feature", withConfig(v.checkFeature))
 	run("image", withConfig(v.checkImage))
 	run("buffer-model", withConfig(v.checkBuffers))
+	run("lossless", needs(v.status != nil, "the daemon")(v.checkLossless))
 	run("frr-mode", withConfig(v.checkFRR))
+	run("bgp-rows", withConfig(v.checkBGPRows))
+	run("firewall", withConfig(v.checkFirewall))
 	run("clock", v.checkClock)
 	run("ptp", needs(v.status != nil, "the daemon")(v.checkPTP))
 	run("certificate", withServer(v.checkCertificate))
@@ -99,22 +104,24 @@ func needs(present bool, what string) func(examination) examination {
 }
 
 func (v *visit) checkSettings(context.Context) Check {
-	settings, err := agent.LoadSettings(v.host)
+	loaded, err := settings.Load(v.host)
 	if err != nil {
 		return failed(err.Error(), "correct the file; the daemon does not start with it")
 	}
-	if v.settings = &settings; settings.Server == "" {
+	v.settings = &loaded
+	if loaded.Server == "" {
 		return warning("no server is set, so the agent is standalone", "sudo config ucentral-client server ADDRESS")
 	}
-	return ok("the server is %s", settings.Server)
+	return ok("the server is %s", loaded.Server)
 }
 
 func (v *visit) checkDaemon(ctx context.Context) Check {
-	status, err := agent.Call[agent.Status](ctx, v.host, "status", agent.Order{})
+	status, err := api.Call[api.Status](ctx, v.host, "status", api.Order{})
 	if err != nil {
 		return failed(err.Error(), "sudo config feature state ucentral enabled; if it is enabled, see journalctl -u ucentral")
 	}
-	if v.status = &status; !status.Healthy {
+	v.status = &status
+	if !status.Healthy {
 		return failed("version "+status.Version+" runs, and is not healthy", "ucentral-agent status says why")
 	}
 	return ok("version %s runs revision %d", status.Version, status.Revision)

@@ -8,10 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/agent/ucentral"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/ucentral"
 )
 
 const setClock = "sudo config ntp add SERVER"
@@ -36,7 +35,7 @@ func (v *visit) checkCertificate(context.Context) Check {
 	if err := v.settings.CheckSerial(link.Serial, v.config[configdb.Metadata]["mac"]); err != nil {
 		return failed(err.Error(), "")
 	}
-	if err := agent.CheckExpiry(link.CertificateExpiry); err != nil {
+	if err := ucentral.CheckExpiry(link.CertificateExpiry); err != nil {
 		return warning(err.Error(), "")
 	}
 	return ok("serial %s, valid until %s", link.Serial, link.CertificateExpiry.UTC().Format("2006-01-02"))
@@ -53,7 +52,7 @@ func linkFailure(link ucentral.Link) Check {
 
 func (v *visit) checkVRF(context.Context) Check {
 	device := v.settings.VRF.Device()
-	managed := v.config["MGMT_VRF_CONFIG|vrf_global"]["mgmtVrfEnabled"] == "true"
+	managed := v.config.HasManagementVRF()
 	_, absent := net.InterfaceByName(device)
 	switch {
 	case device != "" && absent != nil:

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"testing"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/telemetry/explain"
-	"ucentral-agent/internal/telemetry/view"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/explain"
+	"ucentral-agent/internal/view"
 )
 
 func cnpsInTheLab(t *testing.T) {
 	l := startSmallLab(t)
 	l.inject("load", "leaf-1", "98")
 	l.await(func() error {
-		cnps := askSwitch[agent.RoCEView](l, "leaf-1", "show/roce").Live.CNPs
+		cnps := askSwitch[api.RoCEView](l, "leaf-1", "show/roce").Live.CNPs
 		if !slices.ContainsFunc(cnps, func(p view.PortCNP) bool { return p.Port == "Ethernet8" && p.Queue == 6 && p.Rate.AtLeast(100) }) {
 			return fmt.Errorf("under load the leaf shows %+v", cnps)
 		}

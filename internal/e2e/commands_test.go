@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
@@ -29,7 +29,7 @@ func TestTakeOverIsNeededOnlyForOthersSessions(t *testing.T) {
 echo '{"ipv4Unicast": {"peers": {"10.0.0.1": {"state": "Established"}, "10.0.0.3": {"state": "Active"}}}}'`)
 	b.start()
 	before := b.writes()
-	outcome := must(call[agent.Outcome](b, "apply", agent.Order{Document: smallLeaf}))(t)
+	outcome := must(call[api.Outcome](b, "apply", api.Order{Document: smallLeaf}))(t)
 	if !strings.Contains(outcome.Text, `established sessions with 10.0.0.1; set "take-over": true`) || b.writes() != before {
 		t.Errorf("%+v", outcome)
 	}
@@ -39,25 +39,28 @@ echo '{"ipv4Unicast": {"peers": {"10.0.0.1": {"state": "Established"}, "10.0.0.3
 		t.Errorf("systemctl was called so:\n%s", calls)
 	}
 	for _, section := range b.status().Sections {
-		if want := map[bool]string{true: agent.Unsupported, false: agent.Written}[section.Name == "ars"]; section.State != want {
+		if want := map[bool]string{true: api.Unsupported, false: api.Written}[section.Name == "ars"]; section.State != want {
 			t.Errorf("without swss or models: %+v", section)
 		}
 	}
 }
 
 func TestRolledBackDocumentIsRefusedWithNoWrite(t *testing.T) {
+	t.Parallel()
 	s, b := standInBox(t, image.Spec{Ports: 4}, 2)
 	b.file("etc/ucentral/agent.yaml", "evidence-timeout: 3s")
 	b.start().apply(smallLeaf)
 	s.Run("inject", "asic-refuse", "SAI_PORT_ATTR_MTU", "4022")
-	bad := agent.Order{Document: strings.Replace(smallLeaf, `"role"`, `"ports": [{"select-ports": ["3"], "mtu": 4000}], "role"`, 1)}
-	if outcome := must(call[agent.Outcome](b, "apply", bad))(t); outcome.Result != agent.RolledBack {
-		t.Fatalf("%+v", outcome)
+	bad := api.Order{Document: strings.Replace(smallLeaf, `"role"`, `"ports": [{"select-ports": ["3"], "mtu": 4000}], "role"`, 1)}
+	for range 2 { // the first failure could be a slow swss
+		if outcome := must(call[api.Outcome](b, "apply", bad))(t); outcome.Result != api.RolledBack {
+			t.Fatalf("%+v", outcome)
+		}
 	}
 	b.kill()
 	wire := newTripwire(b)
-	outcome := must(call[agent.Outcome](b.start(), "apply", bad))(t)
-	if writes, _ := wire.disarm(); outcome.Result != agent.Refused || writes != 0 {
+	outcome := must(call[api.Outcome](b.start(), "apply", bad))(t)
+	if writes, _ := wire.disarm(); outcome.Result != api.Refused || writes != 0 {
 		t.Errorf("%d writes: %+v", writes, outcome)
 	}
 }

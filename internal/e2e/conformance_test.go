@@ -10,7 +10,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/testenv"
 )
@@ -143,6 +144,7 @@ func TestTIPSamplesGetAReason(t *testing.T) {
 	gateway := b.connect()
 	counts := map[int]int{}
 	for _, file := range files(t, testenv.Reference(t, "data/ucentral/samples/*/*.json")) {
+		b.change("release", api.Order{})
 		name, before := filepath.Base(file), b.writes()
 		params := `{"serial":"` + serial + `","uuid":5,"config":` + string(testenv.ReadFile(t, file)) + `}`
 		frame := `{"jsonrpc":"2.0","id":9,"method":"configure","params":` + params + `}`
@@ -153,8 +155,10 @@ func TestTIPSamplesGetAReason(t *testing.T) {
 		if (status.Error != 0) != (len(status.Rejected) > 0) || unexplained {
 			t.Errorf("%s: %+v", name, status)
 		}
-		if wrongType := strings.Contains(name, "wrong_type"); wrongType && status.Error != 2 {
-			t.Errorf("%s was not refused", name)
+		// The other two have a port both tagged and untagged, and an interval below the model's least.
+		wrong := strings.Contains(name, "wrong_type") || name == "cfg-28port-3vlan-many-properties.json" || name == "cfg_igmp_wave_v2.json"
+		if wrong != (status.Error == 2) {
+			t.Errorf("%s: %s", name, status.Text)
 		}
 		if status.Error == 2 && b.writes() != before {
 			t.Errorf("%s was refused, yet wrote rows", name)

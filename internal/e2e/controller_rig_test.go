@@ -14,12 +14,14 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -90,7 +92,7 @@ func (g *restGateway) get(path string, into any) error {
 	return json.Unmarshal(text, into)
 }
 
-// managedSwitch is a switch whose link to a gateway can be cut, and whose `config save` can be held.
+// managedSwitch is a switch whose link to a gateway can be cut, and whose saving can be held.
 type managedSwitch struct {
 	*box
 	gateway *restGateway
@@ -103,7 +105,7 @@ func factoryRows() configdb.DB { return flatten(image.Factory(image.Spec{MAC: "0
 // newSwitch starts a switch without swss.
 func (g *restGateway) newSwitch(serial string) *managedSwitch {
 	s := g.manage(bareBox(g.t, factoryRows(), "", ""), serial, "")
-	s.file("usr/bin/config", "#!/bin/sh\n: >\"$0.running\"\nwhile [ -e \"$0.hold\" ]; do /bin/sleep 0.05; done\n")
+	s.file(sonic.SavedConfigPath, string(factoryRows().JSON()))
 	s.start()
 	s.awaitConnection()
 	return s
@@ -113,7 +115,7 @@ func (g *restGateway) newSwitch(serial string) *managedSwitch {
 func (g *restGateway) manage(b *box, serial, settings string) *managedSwitch {
 	s := &managedSwitch{box: b, gateway: g, serial: serial, link: startRelay(g.t, g.deviceAddress)}
 	b.binary = *otherAgent
-	b.file("etc/ucentral/agent.yaml", "server: "+s.link.address+"\n"+settings)
+	b.file("etc/ucentral/agent.yaml", "server: "+s.link.address+"\nserial: '"+serial+"'\n"+settings)
 	check(g.t, g.ca.WriteFiles(filepath.Join(b.root, "etc/ucentral"), controller.Identity{Name: serial}))
 	return s
 }
@@ -138,7 +140,9 @@ type commandRecord struct {
 }
 
 func (r commandRecord) succeeded() error {
-	if r.err == nil && (r.Status != "completed" || r.ErrorCode != 0) {
+	// The pipe of pushUntilSave cannot be synced, so that save fails in the end.
+	heldSave := r.ErrorCode == 1 && strings.Contains(r.ErrorText, "config_db.json.new: invalid argument")
+	if r.err == nil && (r.Status != "completed" || (r.ErrorCode != 0 && !heldSave)) {
 		return fmt.Errorf("the command is %q, with error %d: %s", r.Status, r.ErrorCode, r.ErrorText)
 	}
 	return r.err
@@ -170,14 +174,29 @@ func (s *managedSwitch) startPush(document string) <-chan commandRecord {
 	return answer
 }
 
-// pushUntilSave starts a push, and holds it between its commit and its reply.
+// pushUntilSave starts a push, and holds it between its commit and its reply. The file that it saves to is a pipe.
 func (s *managedSwitch) pushUntilSave(document string) (answer <-chan commandRecord, release func()) {
-	config := filepath.Join(s.root, "usr/bin/config")
-	_ = os.Remove(config + ".running")
-	s.file("usr/bin/config.hold", "")
+	testenv.Eventually(s.t, func() error { // the agent's second try would take the next pipe
+		if s.hasAlarm("save-failed") {
+			return errors.New("the save that the last pipe failed has not been made up for")
+		}
+		return nil
+	})
+	pipe, before := filepath.Join(s.root, sonic.SavedConfigPath+".new"), s.status().Revision
+	check(s.t, syscall.Mkfifo(pipe, 0o600))
 	answer = s.startPush(document)
-	testenv.Eventually(s.t, func() error { _, err := os.Stat(config + ".running"); return err })
-	return answer, func() { check(s.t, os.Remove(config+".hold")) }
+	testenv.Eventually(s.t, func() error {
+		if s.status().Revision == before {
+			return errors.New("the push has not been committed")
+		}
+		return nil
+	})
+	return answer, func() {
+		reader := must(os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0))(s.t)
+		defer reader.Close()
+		_ = os.Remove(pipe) // the agent may have done so
+		_, _ = io.Copy(io.Discard, reader)
+	}
 }
 
 // named is a document that differs from its like in the host name.
@@ -297,6 +316,13 @@ func (r *relay) carry(near net.Conn, target string) {
 		_, _ = io.Copy(far, near)
 	}()
 	_, _ = io.Copy(near, far)
+}
+
+// refuseNew leaves the open connections as they are.
+func (r *relay) refuseNew(refuse bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = refuse
 }
 
 func (r *relay) setDown(down bool) {

@@ -198,7 +198,7 @@ func filesCanBeDownloaded(t *testing.T, g *restGateway) {
 	if os.Getuid() != 0 {
 		testenv.Missing(t, "root, to capture packets")
 	}
-	s := g.manage(bareBox(t, factoryRows(), "", ""), serial, "allow-commands: [script]\n")
+	s := g.manage(bareBox(t, factoryRows(), "", ""), serial, "allow-commands: [script, trace]\n")
 	s.file("bin/sh", "#!/bin/sh\nexec /bin/sh \"$@\"\n")
 	s.start()
 	s.awaitConnection()

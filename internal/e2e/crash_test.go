@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/labtest"
 	"ucentral-agent/internal/testenv"
@@ -24,7 +24,7 @@ const smallLeaf = `{"unit": {"hostname": "small"},
 "interfaces": [{"vlan": {"id": 101}, "ethernet": [{"select-ports": ["3"]}], "ipv4": {"subnet": [{"prefix": "10.10.1.1/25"}]}}],
 "third-party": {"fabric": {"version": 1, "role": "leaf",
  "bgp": {"asn": 65101, "loopback": "10.1.0.11/32", "peer-groups": [{"name": "SPINES", "select-ports": ["1-2"], "bfd": true}]},
- "roce": [{"select-ports": ["1"], "cable-length": "40m"}], "ars": {}}}}`
+ "roce": [{"select-ports": ["1"], "cable-length": "40m"}], "lossy-ports": ["2-4"], "ars": {}}}}`
 
 // smallUpdate changes the ASN, which lifts every BGP row, moves a port from the VLAN to BGP, and changes the lossless queues.
 var smallUpdate = strings.NewReplacer(
@@ -59,7 +59,8 @@ func (r crashRig) recovered(t *testing.T, states ...configdb.DB) {
 		}
 		var err error
 		for _, state := range states {
-			if err = difference(r.config(), state); err == nil {
+			err = difference(r.config(), state)
+			if err == nil {
 				break
 			}
 		}
@@ -72,9 +73,9 @@ func (r crashRig) recovered(t *testing.T, states ...configdb.DB) {
 }
 
 // interrupt starts a change, kills the agent after so many writes and starts it again. It reports whether the change got that far.
-func (r crashRig) interrupt(writes int, operation string, order agent.Order) bool {
+func (r crashRig) interrupt(writes int, operation string, order api.Order) bool {
 	r.wire.arm(writes, func() { _ = r.process.Process.Kill() })
-	_, err := call[agent.Outcome](r.box, operation, order)
+	_, err := call[api.Outcome](r.box, operation, order)
 	if _, struck := r.wire.disarm(); !struck {
 		check(r.t, err)
 		return false
@@ -91,7 +92,8 @@ func TestKillAtEveryWriteOfAFirstPush(t *testing.T) {
 		passed := t.Run(fmt.Sprint(writes), func(t *testing.T) { // a new switch each time, since bgp's starts are limited
 			r := newCrashRig(t, image.Traditional)
 			factory := r.config()
-			if struck = r.interrupt(writes, "apply", agent.Order{Document: smallLeaf}); struck {
+			struck = r.interrupt(writes, "apply", api.Order{Document: smallLeaf})
+			if struck {
 				r.recovered(t, factory)
 			} else if writes < 50 || r.status().Revision != 1 {
 				t.Errorf("the push ended after %d writes: %+v", writes, r.status().LastPush)
@@ -114,7 +116,7 @@ func TestKillAtEveryWriteOfAnUpdateAndARollback(t *testing.T) {
 			// The field is in a row that the update deletes and makes again.
 			check(t, r.box.config.HSet(t.Context(), "BGP_NEIGHBOR|default|Ethernet0", "name", "kept").Err())
 			first := r.config()
-			for operation, order := range []agent.Order{{Document: smallUpdate}, {Back: 1}} {
+			for operation, order := range []api.Order{{Document: smallUpdate}, {Back: 1}} {
 				old, writes := r.config(), 0
 				for ; r.interrupt(writes, []string{"apply", "rollback"}[operation], order); writes++ {
 					r.recovered(t, old)
@@ -160,7 +162,7 @@ func soak(t *testing.T, r crashRig, d dice, strikes int) {
 		r.wire.arm(map[bool]int{true: math.MaxInt, false: d.IntN(40)}[byTime], strike)
 		go func() {
 			defer close(answered)
-			_, _ = call[agent.Outcome](r.box, "apply", agent.Order{Document: documents[next], Retry: true})
+			_, _ = call[api.Outcome](r.box, "apply", api.Order{Document: documents[next], Retry: true})
 		}()
 		if byTime {
 			time.Sleep(time.Duration(d.ExpFloat64() * float64(100*time.Millisecond)))
@@ -170,7 +172,8 @@ func soak(t *testing.T, r crashRig, d dice, strikes int) {
 		if _, struck := r.wire.disarm(); struck || byTime {
 			counts[victim]++
 		}
-		if r.kill(); d.IntN(4) == 0 {
+		r.kill()
+		if d.IntN(4) == 0 {
 			r.launch()
 			time.Sleep(time.Duration(d.IntN(150)) * time.Millisecond)
 			r.kill()

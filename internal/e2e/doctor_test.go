@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
@@ -87,6 +88,31 @@ func TestBundleHoldsNoSecret(t *testing.T) {
 	} {
 		if !strings.Contains(files[name], wanted) {
 			t.Errorf("%s lacks %q", name, wanted)
+		}
+	}
+}
+
+func TestBundleHasTheRecordingTheDocumentAndItsTables(t *testing.T) {
+	s := newSite(t)
+	s.standIn("vtysh", "echo {}")
+	s.standIn("systemctl", "")
+	check(t, s.config.HSet(t.Context(), "DEVICE_NEIGHBOR|Ethernet0", "name", "spine-1").Err())
+	before := s.rows()
+	s.start().apply(example(t, "leaf-1"))
+	s.prints("Ethernet0", "show", "ports")
+	_, packed, _ := command("", "--root", s.root, "debug", "bundle", "--output", "-")
+	files := unpack(t, []byte(packed))
+	for name, wanted := range map[string]string{
+		"recording.json": "incidents", "recording-Ethernet0.json": "Ethernet4", "show-document.json": "peer-groups", "config_db.json": "DEVICE_NEIGHBOR",
+	} {
+		if !strings.Contains(files[name], wanted) {
+			t.Errorf("%s lacks %q; missing: %s", name, wanted, files["missing.txt"])
+		}
+	}
+	bundled := must(configdb.ParseJSON([]byte(files["config_db.json"])))(t)
+	for _, change := range configdb.Diff(before, s.rows()) {
+		if _, has := bundled[change.Key]; change.New != nil && !has {
+			t.Errorf("the bundle lacks %s, which the agent wrote", change.Key)
 		}
 	}
 }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
@@ -75,11 +76,11 @@ func TestFeatureExamples(t *testing.T) {
 			s, b := standInBox(t, image.Spec{Flavour: flavour, Reference: testenv.Reference(t)}, 16)
 			b.start()
 			for _, step := range steps {
-				b.apply(example(t, "features/"+step.example))
+				b.change("apply", api.Order{Document: example(t, "features/"+step.example), AcceptRouteLoss: true}) // not every example has the uplinks
 				want := map[string]string{image.Stock: step.stock, image.Extended: step.extended}[flavour]
 				testenv.Eventually(t, func() error {
 					sections := b.status().Sections
-					if !slices.ContainsFunc(sections, func(s agent.Section) bool {
+					if !slices.ContainsFunc(sections, func(s api.Section) bool {
 						return s.Name == step.section && strings.HasPrefix(s.State+": "+s.Reason, want)
 					}) {
 						return fmt.Errorf("%s: want %s %q, got %+v", step.example, step.section, want, sections)
@@ -132,4 +133,45 @@ func TestAPushNamesTheHashAndTheShutLAGThatItLeaves(t *testing.T) {
 	if status := b.rows()["PORTCHANNEL|PortChannel1"]["admin_status"]; status != "down" {
 		t.Errorf("the LAG is %s", status)
 	}
+}
+
+func TestStormControlIsKnownToEveryCommand(t *testing.T) {
+	t.Parallel()
+	const row = "PORT_STORM_CONTROL|Ethernet64|broadcast"
+	s, b := standInBox(t, image.Spec{}, 2)
+	document := example(t, "features/storm-control")
+	b.start()
+	says := func(pattern string, args ...string) {
+		t.Helper()
+		_, output, _ := command(document, append(args, "--root", b.root)...)
+		check(t, matchAll(output, []string{pattern}))
+	}
+	says(regexp.QuoteMeta(row), "plan", "-")
+	says("^applied", "apply", "-")
+	says("^storm-control +confirmed", "status")
+	says(`storm-control\[0\].broadcast-kbps`, "explain", row)
+	says("^applied", "release")
+	if left := b.rows().Keys("PORT_STORM_CONTROL"); left != nil {
+		t.Errorf("release left %v", left)
+	}
+	settled(t, s, b)
+}
+
+func TestAPeerGroupMayBeNamedLikeAPort(t *testing.T) {
+	t.Parallel()
+	s, b := standInBox(t, image.Spec{}, 16)
+	b.start().apply(strings.ReplaceAll(example(t, "leaf-1"), "SPINES", "EthernetUp"))
+	const group = "BGP_PEER_GROUP|default|EthernetUp"
+	check(t, b.config.HSet(t.Context(), group, "bfd", "false").Err())
+	testenv.Eventually(t, func() error {
+		if status := b.status(); len(status.Drift) == 0 || b.rows()[group]["bfd"] != "true" {
+			return fmt.Errorf("the edit is not reported and repaired: %+v", status)
+		}
+		return nil
+	})
+	plan := must(call[api.PlanView](b, "plan", api.Order{Document: strings.NewReplacer("SPINES", "EthernetUp", `"bfd": true`, `"bfd": false`).Replace(example(t, "leaf-1"))}))(t)
+	if plan.Impact != configdb.ResetsSessions {
+		t.Errorf("a change of the group is %s", plan.Impact)
+	}
+	settled(t, s, b)
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/vishvananda/netlink"
 )
@@ -76,7 +77,7 @@ func raiseLoopback() error {
 	return netlink.LinkSetUp(loopback)
 }
 
-// With a state every 5 s, about two pushes in five have one between their commit and their reply.
+// With a save of 2 s and a state every 5 s, about two pushes in five have one between their commit and their reply.
 func noPushIsReverted(t *testing.T, g *restGateway) {
 	const switches, each, stateInterval = 4, 50, 5
 	var pushes, reverted atomic.Int32
@@ -84,13 +85,15 @@ func noPushIsReverted(t *testing.T, g *restGateway) {
 	var fleet []*managedSwitch
 	for number := range switches {
 		s := g.newSwitch(fmt.Sprintf("0200000001%02x", number*4))
-		s.file("usr/bin/config", "#!/bin/sh\n/bin/sleep 2\n")
 		fleet = append(fleet, s)
 		pushing.Go(func() {
 			for i := range each {
 				hostname := fmt.Sprint("push-", i)
+				answer, release := s.pushUntilSave(named(hostname, stateInterval))
+				time.Sleep(2 * time.Second)
+				release()
 				// The gateway takes the ping only once a resync that the push has drawn is answered.
-				err := errors.Join(s.push(named(hostname, stateInterval)).succeeded(), s.send("ping", params{}).err)
+				err := errors.Join((<-answer).succeeded(), s.send("ping", params{}).err)
 				if err != nil {
 					t.Error(err)
 					return

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/explain"
 	"ucentral-agent/internal/lab"
 	"ucentral-agent/internal/sonic"
-	"ucentral-agent/internal/telemetry/explain"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -70,7 +70,7 @@ func (l smallLab) alarms(name string) []sentAlarm {
 }
 
 func askSwitch[T any](l smallLab, name, operation string) T {
-	return must(agent.Call[T](l.t.Context(), sonic.Host(l.Root(name)), operation, agent.Order{}))(l.t)
+	return must(api.Call[T](l.t.Context(), sonic.Host(l.Root(name)), operation, api.Order{}))(l.t)
 }
 
 type playedIncident struct {
@@ -121,7 +121,7 @@ func incidentsInTheLab(t *testing.T) {
 	check(t, flood.Start())
 	l.await(func() error {
 		const spineNode = 10<<24 | 1<<16 | 1
-		deepest := askSwitch[agent.INTView](l, "leaf-1", "show/int").Worst(1).Hops[0]
+		deepest := askSwitch[api.INTView](l, "leaf-1", "show/int").Worst(1).Hops[0]
 		if deepest.Node != spineNode || *deepest.EgressPort < 8 || deepest.QueueBytes.Peak < 4000 || deepest.Utilisation.Mean < 0.5 {
 			return fmt.Errorf("the deepest queue in leaf-1's INT is of node %d: %+v, %+v", deepest.Node, deepest.QueueBytes, deepest.Utilisation)
 		}

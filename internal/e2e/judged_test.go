@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/device"
 	"ucentral-agent/internal/lab/image"
@@ -23,7 +23,11 @@ import (
 )
 
 // judged is a leaf of twelve ports whose first eight lead to a spine. The same test can have it run the stand-in or SONiC's own programs.
-type judged struct{ *box }
+type judged struct {
+	*box
+	// frrConfig returns FRR's running configuration.
+	frrConfig func() string
+}
 
 // spineRoute is what the spine advertises.
 const spineRoute = "ROUTE 10.1.0.200/32"
@@ -35,7 +39,9 @@ func judgedAgent() string { return cmp.Or(*otherAgent, filepath.Join(binDir, "uc
 func bootStandIn(t *testing.T, spec image.Spec) judged {
 	spec.Ports = 12
 	s := labtest.Start(t, labtest.Options{Spec: spec, Neighbours: spineOn(spec, 8, "10.1.0.200/32"), Agent: judgedAgent()})
-	j := judged{newBox(t, s.Root, s.DB(4))}
+	j := judged{newBox(t, s.Root, s.DB(4)), func() string {
+		return string(must(exec.Command(filepath.Join(s.Root, "usr/bin/vtysh"), "-c", "show running-config").Output())(t))
+	}}
 	j.log = filepath.Join(s.Root, "var/log/ucentral-agent.log")
 	j.awaitAgent()
 	return j
@@ -49,7 +55,7 @@ func (j judged) run(args ...string) string {
 func (j judged) awaitAgent() {
 	j.t.Helper()
 	testenv.Eventually(j.t, func() error {
-		_, err := call[int](j.box, "alive", agent.Order{})
+		_, err := call[int](j.box, "alive", api.Order{})
 		return err
 	})
 }
@@ -79,7 +85,7 @@ func (j judged) reports(section, wanted string) {
 	j.t.Helper()
 	testenv.Eventually(j.t, func() error {
 		sections := j.status().Sections
-		matches := func(s agent.Section) bool {
+		matches := func(s api.Section) bool {
 			return s.Name == section && strings.HasPrefix(s.State+": "+s.Reason, wanted)
 		}
 		if !slices.ContainsFunc(sections, matches) {
@@ -104,22 +110,6 @@ func (j judged) idle() {
 		}
 		return nil
 	})
-}
-
-// refuses checks that a document is refused with a text, and writes nothing.
-func (j judged) refuses(document, text string) {
-	j.t.Helper()
-	before := j.rows()
-	outcome := must(call[agent.Outcome](j.box, "apply", agent.Order{Document: document}))(j.t)
-	if outcome.Result != agent.Refused || !strings.Contains(outcome.Text, text) {
-		j.t.Errorf("wanted a refusal with %q, got %s", text, outcome.Text)
-	}
-	check(j.t, difference(j.rows(), before))
-}
-
-func (j judged) frrConfig() string {
-	j.t.Helper()
-	return string(must(exec.Command(filepath.Join(j.root, "usr/bin/vtysh"), "-c", "show running-config").Output())(j.t))
 }
 
 func decode[T any](t testing.TB, text string) (value T) {

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
@@ -97,8 +97,8 @@ func TestFullDiskRefusesBeforeAnyWrite(t *testing.T) {
 
 	filler := filepath.Join(state, "filler")
 	_ = os.WriteFile(filler, make([]byte, 4<<20), 0o600)
-	outcome := must(call[agent.Outcome](b, "apply", agent.Order{Document: smallUpdate}))(t)
-	if outcome.Result != agent.Refused || !strings.Contains(outcome.Text, "no space left") {
+	outcome := must(call[api.Outcome](b, "apply", api.Order{Document: smallUpdate}))(t)
+	if outcome.Result != api.Refused || !strings.Contains(outcome.Text, "no space left") {
 		t.Errorf("on a full disk: %+v", outcome)
 	}
 	check(t, difference(b.rows(), before))
@@ -116,7 +116,8 @@ func TestDamagedStateIsNamedAndNeverActedOn(t *testing.T) {
 		"one digit": bytes.Replace(good, []byte("65101"), []byte("65109"), 1), "a later format": bytes.Replace(good, []byte(`"format":1`), []byte(`"format":9`), 1),
 	} {
 		b.kill()
-		if _ = os.Remove(path); content != nil {
+		_ = os.Remove(path)
+		if content != nil {
 			check(t, os.WriteFile(path, content, 0o600))
 		}
 		b.start()
@@ -129,7 +130,7 @@ func TestDamagedStateIsNamedAndNeverActedOn(t *testing.T) {
 	}
 	b.kill()
 	check(t, os.WriteFile(path, good, 0o600))
-	if outcome := b.start().apply(smallLeaf); outcome.Result != agent.Unchanged {
+	if outcome := b.start().apply(smallLeaf); outcome.Result != api.Unchanged {
 		t.Errorf("with the file restored: %+v", outcome)
 	}
 }
@@ -150,6 +151,7 @@ func TestAdminsReadAndOnlyRootChanges(t *testing.T) {
 		{admin, "status", 0, "standalone"}, {admin, "plan -", 0, "stage 1"}, {admin, "history", 0, "Nothing"},
 		{admin, "apply -", 1, "only root"}, {admin, "release", 1, "only root"}, {admin, "hold", 1, "only root"},
 		{admin, "rollback", 1, "only root"}, {admin, "confirm", 1, "only root"}, {admin, "retry", 1, "only root"},
+		{admin, "silence link-down --for 1h", 1, "only root"}, {admin, "silence link-down --end", 1, "only root"}, {admin, "find 1", 0, "Ethernet0"},
 		{stranger, "status", 1, "admin group"},
 	} {
 		cmd := exec.Command(filepath.Join(binDir, "ucentral-agent"), append(strings.Fields(c.args), "--root", b.root)...)
@@ -164,19 +166,20 @@ func TestHistoryKeepsFiftyRevisions(t *testing.T) {
 	db, _ := reference(t, traditionalSwitch)
 	b := bareBox(t, db, "", "").start()
 	for i := 1; i <= 55; i++ {
-		b.change("apply", agent.Order{Who: "admin", Document: fmt.Sprintf(`{"uuid": %d, "unit": {"hostname": "h%d"}}`, 1000+i, i)})
+		b.change("apply", api.Order{Who: "admin", Document: fmt.Sprintf(`{"uuid": %d, "unit": {"hostname": "h%d"}}`, 1000+i, i)})
 	}
-	var entries []agent.HistoryEntry
+	var entries []api.HistoryEntry
 	_, out, _ := command("", "--root", b.root, "history", "--json")
 	check(t, json.Unmarshal([]byte(out), &entries))
 	oldest, onDisk := entries[len(entries)-1], files(t, filepath.Join(b.root, "var/lib/ucentral/history/*"))
 	if len(entries) != 50 || len(onDisk) != 50 || oldest.Number != 6 || oldest.UUID != 1006 || oldest.Who != "admin" || oldest.Diff[0].Old["hostname"] != "h5" {
 		t.Errorf("%d entries, %d files, the oldest %+v", len(entries), len(onDisk), oldest)
 	}
-	if _, err := call[agent.Outcome](b, "rollback", agent.Order{Back: 50}); err == nil {
+	if _, err := call[api.Outcome](b, "rollback", api.Order{Back: 50}); err == nil {
 		t.Error("rolled back beyond the history")
 	}
-	if b.change("rollback", agent.Order{Back: 49}); b.rows()["DEVICE_METADATA|localhost"]["hostname"] != "h6" {
+	b.change("rollback", api.Order{Back: 49})
+	if b.rows()["DEVICE_METADATA|localhost"]["hostname"] != "h6" {
 		t.Error("49 revisions back is h6")
 	}
 }

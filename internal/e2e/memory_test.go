@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/sonic"
-	"ucentral-agent/internal/telemetry/switchtest"
-	"ucentral-agent/internal/telemetry/view"
+	"ucentral-agent/internal/switchtest"
 	"ucentral-agent/internal/testenv"
+	"ucentral-agent/internal/view"
 )
 
 // countingBox is a switch with synthetic counters and SONiC's models, and a leaf's document for it.
@@ -47,7 +47,8 @@ func pushDocument(b *testing.B, gateway *controller.Controller, document string)
 
 func reportMemory(b *testing.B, name string, found, limit float64) {
 	b.ReportMetric(0, "ns/op")
-	if b.ReportMetric(found, name); found > limit {
+	b.ReportMetric(found, name)
+	if found > limit {
 		b.Errorf("%s is %.1f, over the limit of %.0f", name, found, limit)
 	}
 }
@@ -60,7 +61,8 @@ func BenchmarkIdleDaemon(b *testing.B) {
 		var highest float64
 		for second := range 25 {
 			counters.Shake()
-			if time.Sleep(time.Second); second >= 5 {
+			time.Sleep(time.Second)
+			if second >= 5 {
 				highest = max(highest, box.memory("VmRSS"))
 			}
 		}
@@ -70,8 +72,8 @@ func BenchmarkIdleDaemon(b *testing.B) {
 
 // buildHastened builds the agent with one change: its monitor takes the time from the date of a file.
 func buildHastened(b *testing.B) string {
-	const realClock = "m.step(ctx, time.Now())"
-	dir, source := b.TempDir(), testenv.Repo("internal/telemetry/monitor/monitor.go")
+	const realClock = "m.step(ctx, polled)"
+	dir, source := b.TempDir(), testenv.Repo("internal/monitor/monitor.go")
 	text := string(testenv.ReadFile(b, source))
 	if !strings.Contains(text, realClock) {
 		b.Fatal("the monitor reads its clock in another way")
@@ -102,7 +104,7 @@ func BenchmarkFullDaemon(b *testing.B) {
 		pushDocument(b, gateway, document)
 		b.ReportMetric(box.memory("VmHWM"), "push-peak-RSS-MiB")
 		errorRatio := func() float64 { // changes with each poll
-			return must(call[view.OpticList](box, "show/optics", agent.Order{Ports: []string{"Ethernet0"}}))(b).Optics[0].PreFECBER.Value
+			return must(call[view.OpticList](box, "show/optics", api.Order{Ports: []string{"Ethernet0"}}))(b).Optics[0].PreFECBER.Value
 		}
 		for step := range longSteps + seconds {
 			if step < longSteps {
@@ -123,11 +125,11 @@ func BenchmarkFullDaemon(b *testing.B) {
 				states := len(gateway.Notifications(serial, "state"))
 				must(gateway.Command(b.Context(), serial, "request", map[string]any{"message": "state"}))(b)
 				must(gateway.WaitNotification(b.Context(), serial, "state", states))(b)
-				must(call[json.RawMessage](box, "diagnose", agent.Order{}))(b)
+				must(call[json.RawMessage](box, "diagnose", api.Order{}))(b)
 			}
 		}
 		reportMemory(b, "peak-RSS-MiB", box.memory("VmHWM"), 64)
-		recording := must(call[agent.Recording](box, "debug/recording", agent.Order{Ports: []string{"Ethernet0"}}))(b)
+		recording := must(call[api.Recording](box, "debug/recording", api.Order{Ports: []string{"Ethernet0"}}))(b)
 		if times := recording.Ports[0].Times; len(times) < 130 || counters.Now.Sub(times[0]) < 14*time.Minute {
 			b.Fatalf("the recorder holds only %d frames, at %.1f MiB", len(times), box.memory("VmHWM"))
 		}

@@ -9,9 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -27,9 +30,11 @@ func scriptedBox(t *testing.T, settings string) *box {
 	b.file("usr/bin/systemctl", "#!/bin/sh\ncase $1 in restart) echo >> $0.log; [ ! -e $0.fail ];; show) cat $0.started;; esac")
 	b.file("usr/bin/vtysh", "#!/bin/sh\ncat $0.out")
 	b.file("usr/bin/vtysh.out", "{}")
-	b.file("usr/local/bin/config", "#!/bin/sh\necho >> $0.log")
+	b.file(sonic.SavedConfigPath, string(db.JSON()))
 	return b
 }
+
+func (b *box) saved() configdb.DB { return must(sonic.Host(b.root).SavedConfig())(b.t) }
 
 func (b *box) calls(log string) int {
 	text, _ := os.ReadFile(filepath.Join(b.root, log))
@@ -57,7 +62,7 @@ func (b *box) awaitField(key, field, want string) {
 }
 
 func (b *box) hasAlarm(code string) bool {
-	return slices.ContainsFunc(b.status().Alarms, func(a agent.Alarm) bool { return a.Code == code })
+	return slices.ContainsFunc(b.status().Alarms, func(a api.Alarm) bool { return a.Code == code })
 }
 
 // awaitAlarm returns once the look that raised the alarm is over, since plan waits for the writer.
@@ -69,7 +74,7 @@ func (b *box) awaitAlarm(code string) {
 		}
 		return nil
 	})
-	must(call[agent.PlanView](b, "plan", agent.Order{Document: "{}"}))(b.t)
+	must(call[api.PlanView](b, "plan", api.Order{Document: "{}"}))(b.t)
 }
 
 // reboot starts the switch from a saved database.
@@ -81,17 +86,17 @@ func (b *box) reboot(saved configdb.DB) {
 	b.start()
 }
 
-func (b *box) hold() { must(call[agent.Done](b, "hold", agent.Order{Duration: time.Hour}))(b.t) }
+func (b *box) hold() { must(call[api.Done](b, "hold", api.Order{Duration: time.Hour}))(b.t) }
 
 func portSettings(entry string) string {
 	return `{"third-party": {"fabric": {"version": 1, "ports": [{` + entry + `}]}}}`
 }
 
 func TestPortShutDuringAPushStaysShutThroughItsUndoing(t *testing.T) {
-	b := scriptedBox(t, "")
+	t.Parallel()
+	_, b := standInBox(t, image.Spec{Ports: 4}, 2)
 	b.start().apply(smallLeaf)
-	b.file("usr/bin/vtysh.out", oneSession)
-	go call[agent.Outcome](b, "apply", agent.Order{Document: strings.Replace(smallLeaf, `"bfd": true`, `"keepalive": 9`, 1)}) //nolint:errcheck // it is killed
+	go call[api.Outcome](b, "apply", api.Order{Document: strings.Replace(smallLeaf, `"bfd": true`, `"keepalive": 9`, 1)}) //nolint:errcheck // it is killed
 	b.awaitField("BGP_PEER_GROUP|default|SPINES", "keepalive", "9")
 	b.kill()
 	b.set("PORT|Ethernet0", "admin_status", "down")
@@ -102,7 +107,7 @@ func TestPortShutDuringAPushStaysShutThroughItsUndoing(t *testing.T) {
 func TestFieldsHandedBackAreNotRepairedWhileUnconfirmed(t *testing.T) {
 	b := scriptedBox(t, "")
 	b.start().apply(portSettings(`"select-ports": ["1-2"], "mtu": 9000`))
-	b.change("apply", agent.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 9000`), Duration: time.Hour})
+	b.change("apply", api.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 9000`), Duration: time.Hour})
 	b.set("PORT|Ethernet8", "mtu", "1500")
 	b.set("PORT|Ethernet0", "mtu", "1500")
 	b.awaitField("PORT|Ethernet0", "mtu", "9000")
@@ -116,7 +121,7 @@ func TestBreakoutPortNeverGetsTheOldSpeed(t *testing.T) {
 	b.set("PORT|Ethernet0", "lanes", "33,34", "speed", "100000", "mtu", "9100")
 	b.awaitField("PORT|Ethernet0", "mtu", "9000")
 	b.awaitField("PORT|Ethernet0", "speed", "100000")
-	b.change("release", agent.Order{})
+	b.change("release", api.Order{})
 	b.awaitField("PORT|Ethernet0", "speed", "100000")
 }
 
@@ -124,7 +129,8 @@ func TestAKeptEditOfTheModeRestartsNothing(t *testing.T) {
 	b := scriptedBox(t, "drift: report")
 	b.start().apply(smallLeaf)
 	b.set(configdb.Metadata, "docker_routing_config_mode", "separated")
-	if b.awaitAlarm("config-drift"); b.calls("usr/bin/systemctl.log") != 1 {
+	b.awaitAlarm("config-drift")
+	if b.calls("usr/bin/systemctl.log") != 1 {
 		t.Error("bgp was restarted again")
 	}
 }
@@ -166,7 +172,7 @@ func TestHoldKeepsAChangeOfRole(t *testing.T) {
 	if rows := b.rows(); !rows.Has("INTERFACE|Ethernet16") || rows.Has("VLAN_MEMBER|Vlan101|Ethernet16") {
 		t.Error("the held role is gone")
 	}
-	must(call[agent.Done](b, "hold", agent.Order{}))(t)
+	must(call[api.Done](b, "hold", api.Order{}))(t)
 	b.awaitField("VLAN_MEMBER|Vlan101|Ethernet16", "tagging_mode", "untagged")
 	b.awaitField("INTERFACE|Ethernet16", "NULL", "")
 }
@@ -176,16 +182,16 @@ func TestSWSSEndingFailsThePush(t *testing.T) {
 	b.setIn(sonicdb.Appl, "PORT_TABLE:PortInitDone", "lanes", "0")
 	b.setIn(sonicdb.ASIC, "ASIC_STATE:SAI_OBJECT_TYPE_SWITCH:oid:0x1", "NULL", "NULL")
 	b.start()
-	answer := make(chan agent.Outcome)
+	answer := make(chan api.Outcome)
 	go func() {
-		outcome, _ := call[agent.Outcome](b, "apply", agent.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 4000`)})
+		outcome, _ := call[api.Outcome](b, "apply", api.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 4000`)})
 		answer <- outcome
 	}()
 	b.awaitField("PORT|Ethernet0", "mtu", "4000")
 	asic := sonicdb.Dial(b.root, sonicdb.ASIC)
 	defer asic.Close()
 	check(t, asic.FlushDB(t.Context()).Err())
-	if outcome := <-answer; outcome.Result != agent.RolledBack || !strings.Contains(outcome.Text, "swss stopped") || b.calls("usr/local/bin/config.log") != 0 {
+	if outcome := <-answer; outcome.Result != api.RolledBack || !strings.Contains(outcome.Text, "swss stopped") || b.saved()["PORT|Ethernet0"]["mtu"] == "4000" {
 		t.Errorf("%+v", outcome)
 	}
 }
@@ -212,7 +218,7 @@ func TestNeighbourShutOnAnOldRelease(t *testing.T) {
 	b.start().apply(smallLeaf)
 	b.set("BGP_NEIGHBOR|default|Ethernet0", "admin_status", "down")
 	b.awaitAlarm("shut-by-hand")
-	b.change("release", agent.Order{})
+	b.change("release", api.Order{})
 }
 
 func TestTimedRollbackKeepsHeldEditsAndSaves(t *testing.T) {
@@ -220,11 +226,11 @@ func TestTimedRollbackKeepsHeldEditsAndSaves(t *testing.T) {
 	b.start().apply(portSettings(`"select-ports": ["1"], "mtu": 9000`))
 	b.hold()
 	b.set("PORT|Ethernet0", "mtu", "1500")
-	b.change("apply", agent.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 9000, "description": "new"`), Duration: time.Second})
+	b.change("apply", api.Order{Document: portSettings(`"select-ports": ["1"], "mtu": 9000, "description": "new"`), Duration: time.Second})
 	b.awaitField("PORT|Ethernet0", "description", "")
 	testenv.Eventually(t, func() error {
-		if saves := b.calls("usr/local/bin/config.log"); saves != 2 {
-			return fmt.Errorf("%d saves", saves)
+		if saved := must(store.Of(sonic.Host(b.root)).Saved())(t); saved.Revision != 3 {
+			return fmt.Errorf("revision %d is saved", saved.Revision)
 		}
 		return nil
 	})

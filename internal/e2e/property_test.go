@@ -13,9 +13,9 @@ import (
 	"sync"
 	"testing"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/agent/document"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/labtest"
 	"ucentral-agent/internal/testenv"
@@ -58,6 +58,8 @@ func (d dice) split(lists int) [][]string {
 func (d dice) document(speeds []int, alwaysBGP bool) string {
 	const n = 8 // the last four are for dual homing
 	roles, lossless := d.split(4), d.split(2)
+	// All entries need one class in common.
+	queueChoices := pick(d, [][]int{{3, 4}}, [][]int{{3, 4}, {3}, {2, 3}}, [][]int{{3, 4}, {3}, {2, 3}}, [][]int{{2, 4}})
 	fabric, root := object{"version": 1, "role": pick(d, "leaf", "spine")}, object{}
 	d.maybe(root, "unit", object{"hostname": pick(d, "one", "two")})
 
@@ -81,13 +83,15 @@ func (d dice) document(speeds []int, alwaysBGP bool) string {
 		d.maybe(entry, "incast-level", pick(d, "low", "medium"))
 		d.maybe(entry, "ecn", pick(d, object{"enabled": false}, object{"probability": 1 + d.IntN(99)}))
 		d.maybe(entry, "pfc", pick(d, object{"dynamic-th": -d.IntN(3)}, object{"watchdog": false}))
-		d.maybe(entry, "lossless-queues", pick(d, []int{3, 4}, []int{3, 4}, []int{3}, []int{2, 3}, []int{2, 5}))
 		entries = append(entries, entry)
 	}
 	settings := object{"select-ports": d.split(1)[0]}
 	d.maybe(settings, "mtu", pick(d, 4200, 9216))
 	d.maybe(settings, "speed", pick(d, speeds...))
 	d.maybe(settings, "fec", "rs")
+	if settings["speed"] == 40000 && settings["fec"] != nil {
+		settings["fec"] = "fc"
+	}
 	d.maybe(settings, "enabled", d.IntN(4) > 0)
 	d.maybe(fabric, "ports", []object{settings})
 	if alwaysBGP || d.IntN(4) > 0 {
@@ -99,6 +103,7 @@ func (d dice) document(speeds []int, alwaysBGP bool) string {
 	root["interfaces"], fabric["roce"], root["third-party"] = interfaces, entries, object{"fabric": fabric}
 	d.addServices(root, fabric)
 	d.addDualHoming(root, fabric, n, pick(d, speeds...))
+	d.completeRoCE(fabric, queueChoices)
 	d.addTenants(root, fabric)
 	d.addForwarding(fabric, roles[2][0])
 	text, _ := json.Marshal(root)
@@ -138,7 +143,7 @@ func TestRandomWalk(t *testing.T) {
 	var covered sync.Map
 	t.Cleanup(func() {
 		for _, section := range document.AllSections() {
-			if _, seen := covered.Load(section); !seen && section != document.PTP && !t.Failed() && !t.Skipped() {
+			if _, seen := covered.Load(section); !seen && section != "ptp" && section != "cabling" && !t.Failed() && !t.Skipped() {
 				t.Errorf("no walk had the section %s", section)
 			}
 		}
@@ -172,12 +177,12 @@ func TestRandomWalk(t *testing.T) {
 					maps.DeleteFunc(found, func(key string, _ configdb.Fields) bool { return strings.Contains(key, "DTEL") })
 					testenv.CheckYANG(t, judges, found.JSON())
 					for _, section := range b.status().Sections {
-						if section.State != agent.Unsupported {
+						if section.State != api.Unsupported {
 							covered.Store(section.Name, true)
 						}
 					}
 				}
-				b.change("release", agent.Order{})
+				b.change("release", api.Order{})
 				check(t, difference(b.rows(), expected))
 			})
 		}
@@ -208,10 +213,10 @@ func TestRandomWalkOnTheStandIn(t *testing.T) {
 				factory := withoutBuffermgrdProfiles(b.rows())
 				for range 6 {
 					document := d.document([]int{40000, 100000}, true)
-					b.apply(document)
+					b.change("apply", api.Order{Document: document, AcceptRouteLoss: true}) // the dice move the sessions to any port
 					settled(t, s, b)
 				}
-				b.change("release", agent.Order{})
+				b.change("release", api.Order{})
 				settled(t, s, b)
 				check(t, difference(withoutBuffermgrdProfiles(b.rows()), factory))
 			})

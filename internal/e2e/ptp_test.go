@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab"
 	"ucentral-agent/internal/lab/device"
-	"ucentral-agent/internal/ptp/linuxptp"
+	"ucentral-agent/internal/linuxptp"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -115,7 +115,7 @@ func (l clockLab) setCables(incident string, ports ...string) {
 // agreesWithPMC wants the very same offset, so both must catch it between two Syncs.
 func (l clockLab) agreesWithPMC() {
 	l.await(func() error {
-		shown := askSwitch[agent.PTPView](l.smallLab, "leaf-1", "show/ptp")
+		shown := askSwitch[api.PTPView](l.smallLab, "leaf-1", "show/ptp")
 		if shown.PTP == nil || !shown.Offset.Valid || shown.Timestamping != "software" || shown.Locked || shown.OffsetLimit.Valid {
 			return fmt.Errorf("show ptp has %+v", shown.PTP)
 		}
@@ -204,9 +204,9 @@ func (l clockLab) lifeCycle() {
 	changed := strings.Replace(running, `"boundary",`, `"boundary", "domain": 25,`, 1)
 	pid := l.pid()
 	l.agent("plan -", changed, `restart ptp4l`, `ptp4l.conf\|global +domainNumber: 24 -> 25`, "impact: restarts a service", "lose their lock")
-	l.agent("plan -", strings.Replace(running, `"auto"`, `"hardware"`, 1), "unsupported: .*no hardware time stamps", "stop ptp4l")
+	l.agent("plan -", strings.Replace(running, `"auto"`, `"hardware"`, 1), "error: .*no hardware time stamps.*ports of the running clock", "would be refused")
 	l.agent("plan -", strings.Replace(running, `"auto"`, `"auto", "phc2sys": true, "synce": {"select-ports": ["1"]}`, 1),
-		"unsupported: .*phc2sys: with software", "unsupported: .*no synce4l", "No changes")
+		"unsupported: .*phc2sys: with software", "unsupported: .*no synce4l", `\+ third-party.fabric.ptp.phc2sys`, "No row would be written")
 
 	// A burst of link events that ptp4l is too slow for, as in a config reload, makes it miss that its links are back.
 	l.setCables("link-down", "Ethernet0", "Ethernet4")

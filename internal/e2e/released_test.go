@@ -8,15 +8,18 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
+	"ucentral-agent/internal/settings"
 	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -36,7 +39,6 @@ func releasedBox(t *testing.T, name string) *box {
 	// The recorded settings name the lab's controller and an INT port, which a test on the host must not use.
 	b.file("etc/ucentral/agent.yaml", "")
 	b.file("usr/bin/systemctl", "#!/bin/sh\n[ $1 != restart ] || echo >> $0.log")
-	b.file("usr/local/bin/config", "#!/bin/sh\necho >> $0.log")
 	b.reportARSCapability()
 	b.file("run/ucentral/booted", "")
 	return b
@@ -89,7 +91,7 @@ func TestReleasedStateOpensWhole(t *testing.T) {
 	for _, name := range []string{"traditional", "dynamic", "release-202411"} {
 		root := t.TempDir()
 		check(t, os.CopyFS(root, os.DirFS(filepath.Join(released, name))))
-		files := agent.StoreOf(sonic.Host(root))
+		files := store.Of(sonic.Host(root))
 		contents := must(files.Load())(t)
 		opened := map[string]any{"state.json": contents.State, "notes.json": contents.Notes, "saved.json": must(files.Saved())(t)}
 		for number := 1; number <= contents.State.Revision; number++ {
@@ -105,7 +107,7 @@ func TestReleasedStateOpensWhole(t *testing.T) {
 }
 
 func TestReleasedSettingsOpenWhole(t *testing.T) {
-	s := must(agent.LoadSettings(sonic.Host(filepath.Join(released, "traditional"))))(t)
+	s := must(settings.Load(sonic.Host(filepath.Join(released, "traditional"))))(t)
 	found := fmt.Sprintln(s.Server, s.ServerName, s.Probation, s.BMP, s.INT.Listen, len(s.INT.Sources))
 	if wanted := "192.0.2.1:15002 controller.lab 45s true :32766 4\n"; found != wanted {
 		t.Errorf("found %q, wanted %q", found, wanted)
@@ -116,7 +118,7 @@ func TestReleasedAssignmentsAreKept(t *testing.T) {
 	out := t.TempDir()
 	check(t, os.CopyFS(out, os.DirFS(filepath.Join(released, "plan"))))
 	// With other pools, only the lock can give the recorded values.
-	status, _, said := command("", "fabric", "generate", "--out", out, "--asn-pool", "64600-64700", "--loopback-pool", "10.200.0.0/24",
+	status, _, said := command("", "fabric", "generate", "--force", "--out", out, "--asn-pool", "64600-64700", "--loopback-pool", "10.200.0.0/24",
 		"--inventory", filepath.Join(out, "inventory.csv"), "--topology", filepath.Join(out, "topology.csv"))
 	if status != 0 {
 		t.Fatal(said)
@@ -136,7 +138,9 @@ func TestAReleasedSwitchRunsOnUntouched(t *testing.T) {
 	writes := b.writes()
 	b.start().awaitAlarm("drained")
 	status := b.status()
-	if status.Revision != 3 || status.ConfirmBy.IsZero() || !status.Healthy || b.writes() != writes {
+	// This switch has no swss, so its sections cannot be checked.
+	unwell := status.Problem != "" || len(status.Alarms) != 1 || slices.ContainsFunc(status.Sections, func(s api.Section) bool { return s.State == api.Failed })
+	if status.Revision != 3 || status.ConfirmBy.IsZero() || unwell || b.writes() != writes {
 		t.Errorf("%d writes; status: %+v", b.writes()-writes, status)
 	}
 	_, history, _ := command("", "--root", b.root, "--json", "history")
@@ -145,7 +149,7 @@ func TestAReleasedSwitchRunsOnUntouched(t *testing.T) {
 		t.Errorf("%s is lost", lost)
 	}
 
-	b.change("release", agent.Order{})
+	b.change("release", api.Order{})
 	factory := flatten(image.Factory(image.Spec{MAC: "02:00:00:00:00:11"}))
 	found := withoutBuffermgrdProfiles(b.rows())
 	for key := range found {
@@ -171,14 +175,14 @@ func TestRowsThatAbortOrchagentAreCorrectedOnce(t *testing.T) {
 	b.moveDeadline(time.Now().Add(time.Hour))
 	before, savedBefore := b.rows(), must(sonic.Host(b.root).SavedConfig())(t)
 	b.start().awaitAlarm("drained")
-	// The confirm timer holds back `config save`, so the saved file must be put right in place.
+	// The confirm timer holds back saving, so the saved file must be put right in place.
 	for _, pair := range [][2]configdb.DB{{before, b.rows()}, {savedBefore, must(sonic.Host(b.root).SavedConfig())(t)}} {
 		changes := configdb.Diff(pair[0], pair[1])
 		if len(changes) != 1 || fmt.Sprint(changes[0].Key, changes[0].Edit().New) != profile+"map[xoff:0 xon:0]" {
 			t.Errorf("changes: %+v", changes)
 		}
 	}
-	history := must(call[[]agent.HistoryEntry](b, "history", agent.Order{}))(t)
+	history := must(call[[]api.HistoryEntry](b, "history", api.Order{}))(t)
 	if len(history) != 4 || !strings.HasPrefix(history[0].Action, "correction") || b.status().ConfirmBy.IsZero() {
 		t.Errorf("history: %+v", history[0])
 	}
@@ -189,7 +193,7 @@ func TestRowsThatAbortOrchagentAreCorrectedOnce(t *testing.T) {
 	if b.writes() != writes || b.status().Revision != 4 {
 		t.Error("the second start changed something")
 	}
-	b.change("release", agent.Order{})
+	b.change("release", api.Order{})
 	if b.rows().Has(profile) {
 		t.Error("the corrected profile is not given back")
 	}

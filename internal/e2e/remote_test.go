@@ -20,9 +20,9 @@ import (
 
 	"github.com/google/gopacket/pcapgo"
 
-	"ucentral-agent/internal/agent"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -55,13 +55,15 @@ func TestUpgradeRebootAndFactory(t *testing.T) {
 	s.standIn("config-setup", "echo {} >"+s.path(sonic.SavedConfigPath))
 	s.online()
 	s.answers("upgrade", params{"uri": "--skip-secure-check"}, 2, "http or https")
-	s.answers("upgrade", recorded(t, "upgrade"), 0, "signature is NOT checked")
+	unsigned := recorded(t, "upgrade")
+	delete(unsigned, "signature")
+	s.answers("upgrade", unsigned, 0, "installing")
 	s.notified("log", "upgrade failed")
 	if strings.Contains(s.text("ran"), "reboot") {
 		t.Error("a failed installation led to a reboot")
 	}
 	s.standIn("sonic-installer", "")
-	s.answers("upgrade", recorded(t, "upgrade"), 0, "installing")
+	s.answers("upgrade", unsigned, 0, "installing")
 	s.hasRun("sonic-installer install -y https://127.0.0.1/image.bin\nreboot\n")
 	s.answers("event", params{"types": []string{"device"}}, 0, "device.reboot")
 	s.answers("factory", recorded(t, "factory"), 2, "under way")
@@ -104,7 +106,7 @@ func TestScriptsAndUploads(t *testing.T) {
 	s := newSite(t)
 	uri, files := s.fileServer()
 	s.file("bin/sh", "#!/bin/sh\nexec /bin/sh \"$@\"\n")
-	s.set("allow-commands", "script")
+	s.set("allow-commands", "script, trace")
 	s.online()
 	s.answers("script", recorded(t, "script-inline"), 0, `"result":"hi\n"`)
 	s.answers("script", shell("echo oops >&2; exit 7"), 7, `"result":"oops\n"`)
@@ -163,6 +165,7 @@ class Platform:
 }
 
 func TestCertificateUpdateAndTransfer(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	offer := func(ca *controller.CA, id controller.Identity) params {
 		dir, archive := t.TempDir(), bytes.Buffer{}
@@ -199,13 +202,14 @@ func TestCertificateUpdateAndTransfer(t *testing.T) {
 }
 
 func TestRebootAndCrashAreReportedOnce(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.file("host/reboot-cause/previous-reboot-cause.json", `{"gen_time": "2026_01_02_03_04_05", "cause": "Kernel Panic", "user": "N/A", "time": "N/A", "comment": "N/A"}`)
 	s.online().notified("rebootLog", "Kernel Panic")
 	check(t, s.process.Process.Signal(syscall.SIGABRT))
 	_ = s.process.Wait()
 	s.online().notified("crashlog", "SIGABRT")
-	if count := len(s.gateway.Notifications(serial, "rebootLog")); count != 1 || !strings.Contains(s.text(agent.LastCrashPath), "goroutine") {
-		t.Errorf("%d reboot logs, and the kept crash is %.100q", count, s.text(agent.LastCrashPath))
+	if count := len(s.gateway.Notifications(serial, "rebootLog")); count != 1 || !strings.Contains(s.text(store.LastCrashPath), "goroutine") {
+		t.Errorf("%d reboot logs, and the kept crash is %.100q", count, s.text(store.LastCrashPath))
 	}
 }

@@ -19,11 +19,11 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/ars"
+	"ucentral-agent/ars"
+	"ucentral-agent/configdb"
+	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/cli"
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/labtest"
@@ -45,7 +45,8 @@ func TestMain(m *testing.M) {
 
 func buildAndRun(m *testing.M) int {
 	var err error
-	if binDir, err = os.MkdirTemp("", "e2e"); err != nil {
+	binDir, err = os.MkdirTemp("", "e2e")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
@@ -87,7 +88,8 @@ type box struct {
 func newBox(t testing.TB, root string, config *redis.Client) *box {
 	b := &box{t: t, root: root, config: config, log: filepath.Join(t.TempDir(), "agent.log")}
 	t.Cleanup(func() {
-		if b.kill(); t.Failed() {
+		b.kill()
+		if t.Failed() {
 			text, _ := os.ReadFile(b.log)
 			t.Logf("agent log:\n%s", text[max(len(text)-4000, 0):])
 		}
@@ -187,7 +189,7 @@ func (b *box) start() *box {
 	b.t.Helper()
 	b.launch()
 	testenv.Eventually(b.t, func() error {
-		_, err := call[[]agent.HistoryEntry](b, "history", agent.Order{})
+		_, err := call[[]api.HistoryEntry](b, "history", api.Order{})
 		return notRunning(err)
 	})
 	return b
@@ -216,25 +218,25 @@ func (b *box) kill() {
 	}
 }
 
-func call[T any](b *box, operation string, order agent.Order) (T, error) {
-	return agent.Call[T](context.Background(), sonic.Host(b.root), operation, order)
+func call[T any](b *box, operation string, order api.Order) (T, error) {
+	return api.Call[T](context.Background(), sonic.Host(b.root), operation, order)
 }
 
-func (b *box) status() agent.Status { return must(call[agent.Status](b, "status", agent.Order{}))(b.t) }
+func (b *box) status() api.Status { return must(call[api.Status](b, "status", api.Order{}))(b.t) }
 
 // change runs apply, rollback or release, which must succeed.
-func (b *box) change(operation string, order agent.Order) agent.Outcome {
+func (b *box) change(operation string, order api.Order) api.Outcome {
 	b.t.Helper()
-	outcome := must(call[agent.Outcome](b, operation, order))(b.t)
+	outcome := must(call[api.Outcome](b, operation, order))(b.t)
 	if outcome.Failed() {
 		b.t.Fatalf("%s: %s\n%v\n%s", operation, outcome.Text, outcome.Problems, order.Document)
 	}
 	return outcome
 }
 
-func (b *box) apply(document string) agent.Outcome {
+func (b *box) apply(document string) api.Outcome {
 	b.t.Helper()
-	return b.change("apply", agent.Order{Document: document})
+	return b.change("apply", api.Order{Document: document})
 }
 
 // command runs a command line with input on its standard input.
@@ -271,7 +273,7 @@ func (b *box) connect() *controller.Controller {
 	gateway := must(controller.New(ca, controller.Identity{Name: "controller", Hosts: []string{"127.0.0.1"}}))(b.t)
 	gateway.Start(must(net.Listen("tcp", "127.0.0.1:0"))(b.t))
 	b.t.Cleanup(gateway.Stop)
-	b.file("etc/ucentral/agent.yaml", "server: "+gateway.Address()+"\n"+b.settings)
+	b.file("etc/ucentral/agent.yaml", "server: "+gateway.Address()+"\nserial: '"+serial+"'\n"+b.settings)
 	check(b.t, ca.WriteFiles(filepath.Join(b.root, "etc/ucentral"), controller.Identity{Name: serial}))
 	b.start()
 	must(gateway.WaitDevice(b.t.Context(), serial))(b.t)

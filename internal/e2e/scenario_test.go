@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,8 +14,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/lab"
+	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -45,6 +47,13 @@ func runScenarios(t *testing.T, programs string, names ...string) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: scripts,
+		Condition: func(name string) (bool, error) {
+			if name != "frr10" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			_, err := os.Stat(filepath.Join(programs, frr.DaemonDir, "mgmtd"))
+			return err == nil, nil
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SONIC_DIR", programs)
 			dir, err := os.MkdirTemp("", "lab") // the script's own directory is too long a path for sockets

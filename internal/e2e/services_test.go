@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
@@ -18,6 +18,7 @@ const servicesDocument = `{
 		{"prefix": "10.20.0.0/16", "nexthop": "10.7.0.3", "metric": 5}, {"prefix": "10.20.0.0/16", "nexthop": "10.7.0.2"}]}}]}`
 
 func TestServicesAndRoutesAreOwnedAndConfirmed(t *testing.T) {
+	t.Parallel()
 	lab, b := standInBox(t, image.Spec{Reference: testenv.Reference(t)}, 0)
 	check(t, b.config.HSet(t.Context(), "MGMT_VRF_CONFIG|vrf_global", "mgmtVrfEnabled", "true").Err())
 	check(t, b.config.HSet(t.Context(), "STATIC_ROUTE|default|10.20.0.0/16", "nexthop", "10.0.0.1", "ifname", "Ethernet0").Err())
@@ -44,28 +45,28 @@ func TestServicesAndRoutesAreOwnedAndConfirmed(t *testing.T) {
 			}
 		}
 	}
-	expect(agent.Written, "ntp", "log", "routes")
+	expect(api.Written, "ntp", "log", "routes")
 	b.file("etc/chrony/chrony.conf", "server time.example.org\nserver 192.0.2.9\nserver 2001:db8::9\n")
 	b.file("etc/rsyslog.conf", `action(type="omfwd" Target="192.0.2.8" Port="1514")`)
 	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.20.0.0/16", "nexthop", "10.7.0.2").Err())
 	check(t, lab.DB(0).HSet(t.Context(), "ROUTE_TABLE:10.99.0.0/16", "blackhole", "true").Err())
-	expect(agent.Written, "routes")
+	expect(api.Written, "routes")
 	for _, prefix := range []string{"10.20.0.0/16", "10.99.0.0/16"} {
 		key := `ASIC_STATE:SAI_OBJECT_TYPE_ROUTE_ENTRY:{"dest":"` + prefix + `","vr":"oid:0x3000000000001"}`
 		check(t, lab.DB(1).HSet(t.Context(), key, "SAI_ROUTE_ENTRY_ATTR_PACKET_ACTION", "SAI_PACKET_ACTION_FORWARD").Err())
 	}
-	expect(agent.Written, "routes")
+	expect(api.Written, "routes")
 	b.file("usr/bin/vtysh", "#!/bin/sh\nprintf 'ip route %s\\n' '10.20.0.0/16 10.7.0.2 tag 2' '10.20.0.0/16 10.7.0.3 tag 2 5' '10.99.0.0/16 blackhole tag 2'")
-	expect(agent.Confirmed, "ntp", "routes")
-	expect(agent.Written+" SYSLOG_SERVER|192.0.2.8: nothing on the switch shows its port", "log")
+	expect(api.Confirmed, "ntp", "routes")
+	expect(api.Written+" SYSLOG_SERVER|192.0.2.8: nothing on the switch shows its port", "log")
 
 	for good, bad := range map[string]string{
 		"Time.Example.org.": "a.org iburst", `"192.0.2.8"`: `"x\" Port=\"1"`, "10.99.0.0/16": "10.20.0.0/16", "10.7.0.3": "10.8.0.3", "0.0/16\"}]": "0.1/16\"}]",
 	} {
-		if outcome := must(call[agent.Outcome](b, "apply", agent.Order{Document: strings.Replace(servicesDocument, good, bad, 1)}))(t); !outcome.Failed() {
+		if outcome := must(call[api.Outcome](b, "apply", api.Order{Document: strings.Replace(servicesDocument, good, bad, 1)}))(t); !outcome.Failed() {
 			t.Errorf("%s was accepted", bad)
 		}
 	}
-	b.change("release", agent.Order{})
+	b.change("release", api.Order{})
 	check(t, difference(flatten(lab.Config()), before))
 }

@@ -42,7 +42,8 @@ func (s *site) serve(ca *controller.CA, name string) *controller.Controller {
 	gateway := must(controller.New(ca, controller.Identity{Hosts: []string{name}}))(s.t)
 	gateway.Start(must(net.Listen("tcp", "127.0.0.1:0"))(s.t))
 	s.t.Cleanup(func() {
-		if gateway.Stop(); len(gateway.Faults()) > 0 {
+		gateway.Stop()
+		if len(gateway.Faults()) > 0 {
 			s.t.Errorf("protocol faults: %v", gateway.Faults())
 		}
 	})

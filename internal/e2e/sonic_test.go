@@ -17,10 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab"
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/device"
+	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/sonic"
@@ -52,7 +53,7 @@ func (p programs) boot(t *testing.T, spec image.Spec) judged {
 	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--sonic", p.dir, "--agent", p.agent,
 		"--inventory", "testdata/pair/inventory.csv", "--topology", "testdata/pair/topology.csv",
 		"--flavour", cmp.Or(spec.Flavour, image.Stock), "--buffer-model", cmp.Or(spec.BufferModel, image.Traditional), "--asic", spec.Vendor(),
-		"--release", strconv.Itoa(spec.ReleaseNumber()), "--ports", strconv.Itoa(cmp.Or(spec.Ports, 12)))
+		"--release", strconv.Itoa(spec.ReleaseNumber()), "--ports", strconv.Itoa(cmp.Or(spec.Ports, 12)), "--no-qos="+strconv.FormatBool(spec.NoQoS))
 	up.Env = append(os.Environ(), "REFERENCE_DIR="+testenv.Reference(t))
 	if output, err := up.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -76,23 +77,46 @@ func (p programs) boot(t *testing.T, spec image.Spec) judged {
 	root := l.Root("leaf-1")
 	config := sonicdb.Dial(root, sonicdb.ConfigDB)
 	t.Cleanup(func() { _ = config.Close() })
-	j := judged{newBox(t, root, config)}
+	j := judged{newBox(t, root, config), func() string { return runningConfig(t, root) }}
 	j.log = filepath.Join(root, "var/log/ucentral-agent.log")
 	return j
 }
 
+var policyEntry = regexp.MustCompile(`(?ms)^route-map .*?^exit\n|^ip(v6)? prefix-list .*?\n`)
+
+// runningConfig asks FRR's daemons themselves, since starting vtysh at each look would take a third of the tests' time.
+// Only bgpd's route maps and prefix lists count. zebra and mgmtd keep copies that frrcfgd's removal does not reach, and nothing uses them.
+func runningConfig(t *testing.T, root string) string {
+	config := must(frr.Show(root, "bgpd", "show running-config"))(t)
+	others := []string{"zebra", "staticd"}
+	if _, err := os.Stat(filepath.Join(root, "var/run/frr/mgmtd.vty")); err == nil {
+		others = []string{"zebra", "mgmtd"}
+	}
+	for _, daemon := range others {
+		config += policyEntry.ReplaceAllString(must(frr.Show(root, daemon, "show running-config"))(t), "")
+	}
+	return config
+}
+
+// TestSONiCDrainLosesNothing runs alone: syncd forwards each packet in user space, and drops some when other labs take its CPU.
+func TestSONiCDrainLosesNothing(t *testing.T) { runScenarios(t, sonicPrograms(t).dir, "drain-spine") }
+
+// TestSONiCIsAdopted runs alone for the same reason.
+func TestSONiCIsAdopted(t *testing.T) { runScenarios(t, sonicPrograms(t).dir, "adopt") }
+
 func TestSONiCFaults(t *testing.T) { runSwssCases(t, sonicPrograms(t).boot) }
 
 func TestSONiCScenarios(t *testing.T) {
-	runScenarios(t, sonicPrograms(t).dir, "wcmp", "drain-spine", "tenants", "asn-change", "port-role", "release", "confirm")
+	runScenarios(t, sonicPrograms(t).dir, "reach", "wcmp", "tenants", "asn-change", "port-role", "release", "confirm", "numbered")
 }
 
 func TestSONiCDemo(t *testing.T) {
 	dir := must(os.MkdirTemp("", "lab"))(t)
-	demo := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "demo", "--sonic", sonicPrograms(t).dir)
+	demo := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "demo", "--no-qos", "--sonic", sonicPrograms(t).dir)
 	demo.Env = append(os.Environ(), "REFERENCE_DIR="+testenv.Reference(t))
 	output, err := demo.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -198,7 +222,7 @@ func TestSONiCDrainsAndBoots(t *testing.T) {
 	j.apply(document)
 	j.holds(document)
 	for _, ports := range [][]string{{"2"}, nil} {
-		must(call[any](j.box, "drain", agent.Order{Ports: ports, Duration: time.Second, QuietRate: 100}))(t)
+		must(call[any](j.box, "drain", api.Order{Ports: ports, Duration: time.Second, QuietRate: 100}))(t)
 		j.reports("bgp", "confirmed")
 		config := j.frrConfig()
 		if !regexp.MustCompile(`set community graceful-shutdown additive`).MatchString(config) || strings.Contains(config, " bgp graceful-shutdown") != (ports == nil) {
@@ -212,7 +236,7 @@ func TestSONiCDrainsAndBoots(t *testing.T) {
 		})
 	}
 	j.bootsAlike()
-	must(call[agent.Done](j.box, "undrain", agent.Order{}))(t)
+	must(call[api.Done](j.box, "undrain", api.Order{}))(t)
 	j.holds(document)
 	j.bootsAlike()
 }
@@ -221,7 +245,8 @@ func TestSONiCDrainsAndBoots(t *testing.T) {
 func TestSONiCARS(t *testing.T) {
 	t.Parallel()
 	p := sonicPrograms(t)
-	if p.dir = os.Getenv("SONIC_ARS_DIR"); p.dir == "" {
+	p.dir = os.Getenv("SONIC_ARS_DIR")
+	if p.dir == "" {
 		t.Skip("SONIC_ARS_DIR is not set")
 	}
 	j := p.boot(t, image.Spec{Flavour: image.ARS})
@@ -246,6 +271,32 @@ func TestSONiCARS(t *testing.T) {
 		}
 	}
 	j.bootsAlike()
-	j.change("release", agent.Order{})
+	j.change("release", api.Order{})
 	j.idle()
+}
+
+// TestSONiCVendorsTemplates gives the lab's HwSKU the templates of real ones, from the checkout that SONIC_BUILDIMAGE names.
+func TestSONiCVendorsTemplates(t *testing.T) {
+	t.Parallel()
+	checkout := os.Getenv("SONIC_BUILDIMAGE")
+	if checkout == "" {
+		t.Skip("SONIC_BUILDIMAGE is not set")
+	}
+	for dir, spec := range map[string]image.Spec{
+		"mellanox/x86_64-mlnx_msn4700-r0/ACS-MSN4700":             dynamicNVIDIA,
+		"arista/x86_64-arista_7050cx3_32s/Arista-7050CX3-32S-C32": {ASIC: image.Broadcom},
+	} {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			t.Parallel()
+			losslessFromTheFactory(t, func(t *testing.T, spec image.Spec) judged {
+				j := sonicPrograms(t).boot(t, spec)
+				for _, pattern := range []string{"files/build_templates/[bq]*_config.j2", "device/" + dir + "/*.j2"} {
+					for _, path := range files(t, filepath.Join(checkout, pattern)) {
+						j.file(filepath.Join(image.HwSKUDir, filepath.Base(path)), string(testenv.ReadFile(t, path)))
+					}
+				}
+				return j
+			}, spec, "")
+		})
+	}
 }

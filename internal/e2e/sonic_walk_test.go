@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
@@ -53,7 +53,7 @@ func TestSONiCExamples(t *testing.T) {
 					j.bootsAlike() // the agent allows itself few restarts between boots
 				}
 				previous = document
-				j.apply(document)
+				j.change("apply", api.Order{Document: document, AcceptRouteLoss: true}) // not every example has the uplinks
 				j.holds(document)
 			}
 			j.bootsAlike()
@@ -116,14 +116,14 @@ type walker struct {
 func (w *walker) step() string {
 	current := w.revisions[len(w.revisions)-1]
 	for {
-		operation, order := "apply", agent.Order{Document: w.sonicDocument()}
+		operation, order := "apply", api.Order{Document: w.sonicDocument()}
 		document := order.Document
 		switch w.IntN(6) {
 		case 0:
-			operation, order, document = "release", agent.Order{}, ""
+			operation, order, document = "release", api.Order{}, ""
 		case 1:
 			back := w.IntN(min(len(w.revisions), 4))
-			operation, order, document = "rollback", agent.Order{Back: back}, w.revisions[len(w.revisions)-1-back]
+			operation, order, document = "rollback", api.Order{Back: back}, w.revisions[len(w.revisions)-1-back]
 		}
 		restarts := restartsBGP(current, document)
 		if document == current || restarts && w.restarts == 2 {
@@ -132,6 +132,7 @@ func (w *walker) step() string {
 		if restarts {
 			w.restarts++
 		}
+		order.AcceptRouteLoss = true // the dice move the sessions to any port
 		if w.change(operation, order).Revision == len(w.revisions) {
 			w.revisions = append(w.revisions, document)
 		}
@@ -193,7 +194,7 @@ func (j judged) agrees() error {
 	status := j.status()
 	for _, section := range status.Sections {
 		seen := slices.Contains([]string{"unit", "ports", "interfaces", "roce", "bgp", "trimming", "telemetry"}, section.Name)
-		if section.State == agent.Failed && section.Name != "ptp" || seen && section.State != agent.Confirmed {
+		if section.State == api.Failed && section.Name != "ptp" || seen && section.State != api.Confirmed {
 			return fmt.Errorf("the agent says %+v", section)
 		}
 		uplink := unheardUplink.FindStringSubmatch(section.Reason)
@@ -275,6 +276,7 @@ func (j judged) lasting() map[string]string {
 		switch text := strings.TrimSpace(line); {
 		case text == "!" || text == "" || strings.HasPrefix(text, "exit") || strings.HasPrefix(text, "hostname "):
 		case strings.HasPrefix(text, "bmp connect "): // to a port that the agent picks at each start
+		case strings.HasSuffix(text, " nht resolve-via-default"): // SONiC's zebra prints this default for each VRF that it has heard of
 		case line[0] != ' ':
 			node, family = text, ""
 			if !strings.HasPrefix(text, "interface ") && !strings.HasPrefix(text, "vrf ") { // these stay when they are empty

@@ -229,7 +229,7 @@ func (r roceWish) on(s asicState, port string, down bool) error {
 func (r roceWish) headroom(s asicState, port, profile string) error {
 	speed, _ := strconv.Atoi(s["PORT "+port+" SPEED"])
 	mtu, _ := strconv.Atoi(s["PORT "+port+" MTU"])
-	metres, _ := strconv.Atoi(strings.TrimSuffix(r.Cable, "m"))
+	metres, _ := strconv.Atoi(strings.TrimSuffix(cmp.Or(r.Cable, "300m"), "m"))
 	var xoff int
 	_, rest, _ := strings.Cut(s[profile], "XOFF_TH=")
 	_, _ = fmt.Sscan(rest, &xoff)

@@ -9,12 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
+	"ucentral-agent/internal/lab/labtest"
+	"ucentral-agent/internal/lab/simulated"
 	"ucentral-agent/internal/lab/sonicdb"
-	"ucentral-agent/internal/roce"
 	"ucentral-agent/internal/testenv"
+	"ucentral-agent/roce"
 )
 
 // swssCases are the faults that SONiC's own programs found. `make test` runs them on the stand-in, and `make test-sonic` on those programs.
@@ -31,7 +33,12 @@ var swssCases = map[string]func(*testing.T, bootFunc){
 	"counters go back":         countersGoBack,
 	"VNI survives bgp":         vniSurvivesARestart,
 	"peer group returns":       peerGroupReturns,
-	"route map delay goes":     routeMapDelayGoes,
+	"factory traditional": func(t *testing.T, boot bootFunc) {
+		losslessFromTheFactory(t, boot, image.Spec{ASIC: image.Broadcom}, "")
+	},
+	"factory dynamic":      func(t *testing.T, boot bootFunc) { losslessFromTheFactory(t, boot, dynamicNVIDIA, "") },
+	"factory stated pools": func(t *testing.T, boot bootFunc) { losslessFromTheFactory(t, boot, image.Spec{}, statedPools) },
+	"route map delay goes": routeMapDelayGoes,
 }
 
 func TestWhatSONiCShowed(t *testing.T) { runSwssCases(t, bootStandIn) }
@@ -97,7 +104,7 @@ func fecIsUndone(t *testing.T, boot bootFunc) {
 	j.has("PORT Ethernet0 FEC_MODE", "_RS")
 	j.setIn(sonicdb.State, "PORT_TABLE|Ethernet44", "fec", "rs")
 	j.apply(portSettings(`"select-ports": ["1", "12"], "fec": "rs", "mtu": 9000`))
-	j.change("rollback", agent.Order{Back: 2})
+	j.change("rollback", api.Order{Back: 2})
 	j.has("PORT Ethernet44 FEC_MODE", "_FC")
 	j.shows(func(s asicState) error {
 		return differences(asicState{}, asicState{"FEC": s["PORT Ethernet0 FEC_MODE"]})
@@ -173,7 +180,7 @@ func trimmingGoes(t *testing.T, boot bootFunc) {
 		j.apply(fabricWith(`"trimming": {"select-ports": ["1-2"], "queues": [1], "dscp": 46, "size": 256}`))
 		j.has("QUEUE Ethernet0:1 BUFFER_PROFILE_ID", "DROP_AND_TRIM")
 		j.reports("trimming", "confirmed")
-		j.change("release", agent.Order{})
+		j.change("release", api.Order{})
 		j.shows(func(after asicState) error { return differences(before, withoutDefaultTrimming(after)) })
 		j.idle()
 	}
@@ -209,14 +216,14 @@ func countersGoBack(t *testing.T, boot bootFunc) {
 	}
 	j.apply(fabricWith(`"roce": [{"select-ports": ["1"], "cable-length": "5m"}], "telemetry": {"poll-interval-ms": {"ports": 300}}`))
 	polled("300", "enable")
-	j.change("release", agent.Order{})
+	j.change("release", api.Order{})
 	polled("1000", "disable")
 
 	// swss reads a row only when it gets to its event, by which time a value that was just written can be gone.
 	j.apply(fabricWith(`"telemetry": {"poll-interval-ms": {"ports": 400}}`))
 	polled("400", "disable")
 	j.run("inject", "swss-busy")
-	j.change("release", agent.Order{})
+	j.change("release", api.Order{})
 	polled("1000", "disable")
 }
 
@@ -233,6 +240,10 @@ func vniSurvivesARestart(t *testing.T, boot bootFunc) {
 	testenv.Eventually(t, inZebra)
 	j.reboot()
 	testenv.Eventually(t, inZebra)
+	j.apply(fabricWith(underlay))
+	if inZebra() == nil {
+		t.Error("FRR keeps the VNI of a VRF that has gone")
+	}
 }
 
 func peerGroupReturns(t *testing.T, boot bootFunc) {
@@ -310,6 +321,21 @@ func TestPrefixesWithNoRouteInTheASICAreNotConfirmed(t *testing.T) {
 	check(t, os.Rename(filepath.Join(j.root, "usr/bin/vtysh"), filepath.Join(j.root, "usr/bin/vtysh.real")))
 	j.file("usr/bin/vtysh", "#!/bin/sh\n$0.real \"$@\" | sed 's/\"ebgp\"/\"other\"/'")
 	j.reports("bgp", "written: BGP has received 2 prefixes")
+}
+
+func TestAPortThatChangesVLANWithLearnedAddressesStillBridges(t *testing.T) {
+	t.Parallel()
+	s := labtest.Start(t, labtest.Options{Spec: image.Spec{Ports: 12}, Neighbours: map[string]simulated.Neighbour{}, Agent: judgedAgent()})
+	j := judged{box: newBox(t, s.Root, s.DB(sonicdb.ConfigDB))}
+	j.awaitAgent()
+	j.apply(`{"interfaces": [{"vlan": {"id": 7}, "ethernet": [{"select-ports": ["5"]}]}]}`)
+	check(t, s.StandIn.LearnAddresses(t.Context(), "Ethernet16"))
+	j.apply(`{"interfaces": [{"vlan": {"id": 8}, "ethernet": [{"select-ports": ["5"]}]}]}`)
+	keys := must(sonicdb.Scan(t.Context(), s.DB(sonicdb.ASIC), "*:SAI_OBJECT_TYPE_BRIDGE_PORT:*"))(t)
+	if len(keys) != 1 || s.DB(sonicdb.ASIC).HGet(t.Context(), keys[0], "SAI_BRIDGE_PORT_ATTR_ADMIN_STATE").Val() != "true" {
+		t.Errorf("of %q, one bridge port must be left, and be up", keys)
+	}
+	j.reports("interfaces", "confirmed")
 }
 
 // Each case changes one value in the ASIC behind swss's back.
@@ -411,7 +437,7 @@ func TestAStaticRouteLeavesBeforeBGPRestarts(t *testing.T) {
 	const route = `ASIC_STATE:SAI_OBJECT_TYPE_ROUTE_ENTRY:{"dest":"10.99.0.0/16","switch_id":"oid:0x21000000000000","vr":"oid:0x3000000000001"}`
 	check(t, asic.HSet(t.Context(), route, "SAI_ROUTE_ENTRY_ATTR_PACKET_ACTION", "SAI_PACKET_ACTION_DROP").Err())
 	check(t, asic.Expire(t.Context(), route, 2*time.Second).Err()) // as if frrcfgd were slow
-	j.change("release", agent.Order{})
+	j.change("release", api.Order{})
 	if asic.Exists(t.Context(), route).Val() > 0 {
 		t.Error("bgp restarted while the ASIC had the route")
 	}

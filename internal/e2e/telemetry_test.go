@@ -23,9 +23,9 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"ucentral-agent/internal/lab/controller"
-	"ucentral-agent/internal/telemetry"
-	"ucentral-agent/internal/telemetry/switchtest"
+	"ucentral-agent/internal/switchtest"
 	"ucentral-agent/internal/testenv"
+	"ucentral-agent/telemetry"
 )
 
 // freeAddress returns a port of loopback that was free a moment ago.
@@ -49,7 +49,8 @@ func (b *box) await(wanted int, pattern string, args ...string) (output string) 
 	b.t.Helper()
 	testenv.Eventually(b.t, func() error {
 		status, stdout, stderr := command("", append([]string{"--root", b.root}, args...)...)
-		if output = stdout + stderr; status != wanted || !regexp.MustCompile(pattern).MatchString(output) {
+		output = stdout + stderr
+		if status != wanted || !regexp.MustCompile(pattern).MatchString(output) {
 			return fmt.Errorf("%q gave status %d without %q:\n%s", args, status, pattern, output)
 		}
 		return nil

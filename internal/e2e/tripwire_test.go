@@ -90,7 +90,8 @@ func (w *tripwire) pass(command []byte, server net.Conn) bool {
 	if !isWrite {
 		return true
 	}
-	if w.writes++; w.strike == nil || w.writes < w.allowed {
+	w.writes++
+	if w.strike == nil || w.writes < w.allowed {
 		return true
 	}
 	w.strike()
@@ -107,7 +108,8 @@ func readCommand(reader *bufio.Reader) ([]byte, error) {
 		var head []byte
 		var size int
 		head, _ = reader.ReadBytes('\n')
-		if _, err = fmt.Sscanf(string(head), "$%d", &size); err == nil {
+		_, err = fmt.Sscanf(string(head), "$%d", &size)
+		if err == nil {
 			body := make([]byte, size+2)
 			_, err = io.ReadFull(reader, body)
 			command = append(append(command, head...), body...)

@@ -2,13 +2,15 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/agent"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/testenv"
 )
 
@@ -20,7 +22,7 @@ func TestANewVersionShowsItsValuesAndWaitsForAPush(t *testing.T) {
 	s.kill()
 
 	// The state becomes that of an older version, which read this document as 8000.
-	files := agent.StoreOf(sonic.Host(s.root))
+	files := store.Of(sonic.Host(s.root))
 	state := must(files.Load())(t).State
 	state.Intent.Inputs.Agent = "v0.0.1"
 	for _, rule := range state.Intent.Translation.Rules {
@@ -44,7 +46,7 @@ func TestANewVersionShowsItsValuesAndWaitsForAPush(t *testing.T) {
 	}
 }
 
-// The old image has ARS and needs an admin_status that the new one's model rejects.
+// The old image has ARS, and turns IPv4 on in another way than the new one.
 func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	factory := flatten(image.Factory(image.Spec{}))
 	s := &site{box: bareBox(t, factory, testenv.Models(t, true), "")}
@@ -73,7 +75,8 @@ func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	for _, change := range configdb.Diff(old, saved) {
 		tables[configdb.Table(change.Key)] = true
 		fields := strings.Join(change.Fields(), "")
-		if !strings.HasPrefix(change.Key, "ARS_") && fields != "admin_status" && fields != "docker_routing_config_mode" {
+		countsMarks := strings.HasPrefix(change.Key, "FLEX_COUNTER_TABLE|WRED_ECN") // which the old image could not
+		if !strings.HasPrefix(change.Key, "ARS_") && !countsMarks && !slices.Contains([]string{"admin_status", "default_ipv4_unicast", "docker_routing_config_mode"}, fields) {
 			t.Errorf("migration changed %+v", change)
 		}
 	}
@@ -82,6 +85,31 @@ func TestMigrationLeavesWhatTheNewImageCanLoad(t *testing.T) {
 	}
 
 	s.load(saved)
-	s.start().change("release", agent.Order{})
+	s.start().change("release", api.Order{})
 	check(t, difference(s.rows(), factory))
+}
+
+func TestMigrationStopsRatherThanStripTheFabric(t *testing.T) {
+	s := &site{box: bareBox(t, flatten(image.Factory(image.Spec{})), testenv.Models(t, false), "")}
+	s.file("usr/share/sonic/device/"+image.Platform+"/"+image.HwSKU+"/pg_profile_lookup.ini", "100000 5m 60000 19456 40000 0\n")
+	s.standIn("systemctl", "")
+	s.start().apply(example(t, "leaf-1"))
+	s.kill()
+	expectStop := func(saved configdb.DB, cause string) {
+		t.Helper()
+		s.file(sonic.SavedConfigPath, string(saved.JSON()))
+		if status, said := s.cli("package", "migrate"); status != 1 || !strings.Contains(said, cause) {
+			t.Errorf("exit status %d: %s", status, said)
+		}
+		check(t, difference(must(sonic.Host(s.root).SavedConfig())(t), saved))
+	}
+
+	clashing := s.rows()
+	clashing["LOOPBACK_INTERFACE|Loopback1|10.1.0.1/16"] = configdb.Fields{}
+	expectStop(clashing, "refuses the running document: third-party.fabric.bgp.loopback")
+
+	check(t, os.Remove(s.path(sonic.ModelDir)))
+	check(t, os.CopyFS(s.path(sonic.ModelDir), os.DirFS(testenv.Models(t, false))))
+	check(t, os.Remove(s.path(sonic.ModelDir+"/sonic-pfcwd.yang")))
+	expectStop(s.rows(), "would lose the roce section")
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 )
 
 // Summary describes a checked plan.
@@ -54,7 +54,8 @@ func (p *Plan) Check(accept ...Kind) Summary {
 	}
 	rails := map[int]bool{}
 	for _, leaf := range leaves {
-		if rails[leaf.Rail] = true; leaf.Rail == noRail {
+		rails[leaf.Rail] = true
+		if leaf.Rail == noRail {
 			p.switchProblem(Shape, leaf, "%s is a leaf, and needs a rail number", leaf.Name)
 		}
 		summary.NICs += leaf.count(Server)
@@ -64,7 +65,7 @@ func (p *Plan) Check(accept ...Kind) Summary {
 	p.checkCapacity(leaves)
 	if !rails[noRail] {
 		p.checkRails(slices.Sorted(maps.Keys(rails)))
-		p.checkSpines(&summary)
+		meshOf(p).check(&summary)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(p.accepted)) {
 		if p.accepted[kind] > 0 {
@@ -143,8 +144,8 @@ func (p *Plan) checkCables() {
 		p.note("%s:%d: %s without a speed: the ports keep the one they have", p.topology, noSpeed[0].line, plural(len(noSpeed), "cable"))
 	}
 	if len(noLength) > 0 {
-		p.note("%s:%d: %s without a length: taken as %dm, and a longer one can lose packets",
-			p.topology, noLength[0].line, plural(len(noLength), "cable"), defaultMetres)
+		p.note("%s:%d: %s without a length: each switch takes the one in its own CABLE_LENGTH, and without one refuses its document",
+			p.topology, noLength[0].line, plural(len(noLength), "cable"))
 	}
 	for _, s := range p.Switches {
 		// Fewer ports cannot reach the limit, whatever their names.
@@ -158,7 +159,7 @@ func (p *Plan) checkCapacity(leaves []*Device) {
 	var spare []string
 	for _, leaf := range leaves {
 		if leaf.count(Spine) == 0 {
-			continue // it stands alone, or checkSpines reports it
+			continue // it stands alone, or the mesh's check reports it
 		}
 		// A cable without a speed counts as the leaf's fastest.
 		assumed := slices.MaxFunc(leaf.cables, func(a, b *Cable) int { return a.Speed - b.Speed }).Speed

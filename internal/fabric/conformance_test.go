@@ -8,8 +8,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"ucentral-agent/internal/agent/document"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/testenv"
 )
@@ -79,6 +79,26 @@ func TestReferenceDocumentsConform(t *testing.T) {
 	conform(t, p.Switches...)
 }
 
+func TestTheMTUReachesThePortsAndTheRailsVLAN(t *testing.T) {
+	p, _ := sheets{twoSwitches, fourCables}.check()
+	for _, mtu := range []int{9216, 4200, 1500} {
+		style, db := DefaultStyle(), platform(t)
+		style.MTU = mtu
+		text := Document(p.Switches[1], style)
+		translation := document.Translate(text, &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil)})
+		rows := configdb.Overlay(db, translation.Rules)
+		for _, key := range []string{"PORT|Ethernet0", "PORT|Ethernet12", "VLAN|Vlan101"} {
+			if got := rows[key]["mtu"]; got != fmt.Sprint(mtu) {
+				t.Errorf("%s has the MTU %q, want %d: %v", key, got, mtu, translation.Problems)
+			}
+		}
+		// The gateway's schema stops interfaces[].mtu at 1500.
+		if interfaces, _, _ := bytes.Cut(text, []byte("third-party")); bytes.Contains(interfaces, []byte("mtu")) {
+			t.Errorf("the gateway would refuse %s", interfaces)
+		}
+	}
+}
+
 func TestAQuarterOfAMillionGPUs(t *testing.T) {
 	d, s, err := designed(needs(262_144, 8, 128))
 	if err != nil {
@@ -109,7 +129,8 @@ func TestAQuarterOfAMillionGPUs(t *testing.T) {
 	for _, s := range p.Switches {
 		largest = max(largest, len(Document(s, DefaultStyle())))
 	}
-	if t.Logf("%d spines shared; the largest document has %d bytes", fewest, largest); fewest == 0 || fewest != *summary.SharedSpines || largest >= maxDocumentBytes {
+	t.Logf("%d spines shared; the largest document has %d bytes", fewest, largest)
+	if fewest == 0 || fewest != *summary.SharedSpines || largest >= maxDocumentBytes {
 		t.Error(summary)
 	}
 	conform(t, p.Switches[0], p.Switches[2047], p.Switches[2048], p.Switches[6143])

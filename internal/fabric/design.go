@@ -59,10 +59,12 @@ func NewDesign(n Needs) (*Design, error) {
 	d.railLeaves = ceilDiv(d.Servers, d.perLeaf)
 	d.Leaves = d.railLeaves * n.Rails
 	planes := 1
-	if d.SeparateRails = d.Leaves > n.Radix && n.Rails > 1; d.SeparateRails {
+	d.SeparateRails = d.Leaves > n.Radix && n.Rails > 1
+	if d.SeparateRails {
 		planes = n.Rails
 	}
-	if d.planeLeaves = d.Leaves / planes; d.planeLeaves <= n.Radix {
+	d.planeLeaves = d.Leaves / planes
+	if d.planeLeaves <= n.Radix {
 		d.sizeFullMesh()
 	} else if !d.sizePartialMesh() {
 		for !d.sizePartialMesh() && d.planeLeaves > n.Radix {
@@ -124,7 +126,8 @@ func binaryProduct(a, b, q int) (product int) {
 	irreducible := [...]int{1: 0b11, 0b111, 0b1011, 0b10011, 0b100101, 0b1000011, 0b10000011}[bits.Len(uint(q))-1]
 	for ; b > 0; b >>= 1 {
 		product ^= a * (b & 1)
-		if a <<= 1; a >= q {
+		a <<= 1
+		if a >= q {
 			a ^= irreducible
 		}
 	}
@@ -169,7 +172,7 @@ func (d *Design) spineName(i int) string {
 func (d *Design) Write(inventoryFile, topologyFile io.Writer) error {
 	inventory, topology := bufio.NewWriter(inventoryFile), bufio.NewWriter(topologyFile)
 	fmt.Fprintln(inventory, headerLine(inventoryColumns()))
-	fmt.Fprintln(topology, headerLine(topologyColumns()[:6]))
+	fmt.Fprintln(topology, headerLine(topologyColumns()[:peerSpeedColumn]))
 	spines, used := make([]string, d.Spines), make([]int, d.Spines)
 	for i := range spines {
 		spines[i] = d.spineName(i)

@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/fabric/cabling"
 )
 
 const (
-	defaultMetres = 5
+	// factoryType is the device type that every switch starts with.
+	factoryType = "LeafRouter"
 	// The gateway does not resume a short write, and larger configurations have been seen to stall.
 	maxDocumentBytes = 100_000
 )
@@ -24,6 +25,8 @@ type Style struct {
 	ARS          string // a mode, or off
 	IncastLevel  string
 	TrafficModel string
+	// LeafType and SpineType are SONiC's device types, which give the hash seeds. "" leaves a switch's own.
+	LeafType, SpineType string
 }
 
 // DefaultStyle returns the agent's own defaults, with flowlet ARS.
@@ -37,6 +40,8 @@ func (s Style) Check() error {
 		{"ARS mode", s.ARS, "flowlet", "packet-spray", "off"},
 		{"incast level", s.IncastLevel, "low", "medium", "high"},
 		{"traffic model", s.TrafficModel, "throughput", "latency", "balance"},
+		{"leaf type", cmp.Or(s.LeafType, factoryType), "ToRRouter", "LeafRouter", "SpineRouter"},
+		{"spine type", cmp.Or(s.SpineType, factoryType), "ToRRouter", "LeafRouter", "SpineRouter"},
 	} {
 		if !slices.Contains(choice[2:], choice[1]) {
 			return fmt.Errorf("%s %q: expected one of %s", choice[0], choice[1], strings.Join(choice[2:], ", "))
@@ -46,6 +51,14 @@ func (s Style) Check() error {
 		return fmt.Errorf("MTU %d: expected 1280 to 9216", s.MTU)
 	}
 	return nil
+}
+
+// types returns the device type of a role, and that of the other tier.
+func (s Style) types(role string) (own, peer string) {
+	if role == Leaf {
+		return s.LeafType, s.SpineType
+	}
+	return s.SpineType, s.LeafType
 }
 
 // Document returns a switch's document. It has a line for each port, so that a change of plan makes a small diff,
@@ -62,9 +75,10 @@ func Document(s *Device, style Style) []byte {
 		near, far := cable.from(s)
 		ports = append(ports, `{"select-ports": ["`+near.Port+`"], "description": "`+cabling.Describe(near.Port, far.Device.Name, far.Port)+`"}`)
 		neighbours = append(neighbours, `{"port": "`+near.Port+`", "peer": "`+far.Device.Name+`", "peer-port": "`+far.Port+`"}`)
-		metres := cmp.Or(cable.Metres, defaultMetres)
-		byLength[metres], bySpeed[cable.Speed] = append(byLength[metres], near.Port), append(bySpeed[cable.Speed], near.Port)
-		if all = append(all, near.Port); far.Device.Role == Server {
+		byLength[cable.Metres] = append(byLength[cable.Metres], near.Port)
+		bySpeed[cable.Speed] = append(bySpeed[cable.Speed], near.Port)
+		all = append(all, near.Port)
+		if far.Device.Role == Server {
 			toServers = append(toServers, near.Port)
 		} else {
 			toSwitches = append(toSwitches, near.Port)
@@ -79,7 +93,10 @@ func Document(s *Device, style Style) []byte {
 		links = append(links, selecting(settings, bySpeed[speed]))
 	}
 	for _, metres := range slices.Sorted(maps.Keys(byLength)) {
-		settings := fmt.Sprintf(`"cable-length": "%dm", "incast-level": %q, "traffic-model": %q`, metres, style.IncastLevel, style.TrafficModel)
+		settings := fmt.Sprintf(`"incast-level": %q, "traffic-model": %q`, style.IncastLevel, style.TrafficModel)
+		if metres != 0 { // otherwise the switch's own length counts
+			settings = fmt.Sprintf(`"cable-length": "%dm", %s`, metres, settings)
+		}
 		roce = append(roce, selecting(settings, byLength[metres]))
 	}
 
@@ -110,6 +127,9 @@ func Document(s *Device, style Style) []byte {
 		if style.ARS != "off" && s.hasChoice() {
 			fmt.Fprintf(out, ",\n      \"ars\": {\"mode\": %q}", style.ARS)
 		}
+	}
+	if own, peer := style.types(s.Role); own != "" {
+		fmt.Fprintf(out, ",\n      \"hash\": {\"device-type\": %q, \"peer-device-type\": %q}", own, cmp.Or(peer, factoryType))
 	}
 	writeList(out, "roce", roce)
 	writeList(out, "ports", append(links, ports...))

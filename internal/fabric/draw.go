@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 )
 
 // A row shows single devices up to fewDevices, and never more than mostBlocks boxes.
@@ -169,7 +169,7 @@ func (p panel) measure() (width int) {
 func (p *Plan) Draw(summary Summary) []byte {
 	var panels []panel
 	width := leastWidth
-	for _, plane := range p.planes() {
+	for _, plane := range planesOf(p.withRole(Spine), p.withRole(Leaf)) {
 		panels = append(panels, newPanel(plane))
 		width = max(width, panels[len(panels)-1].measure())
 	}

@@ -1,16 +1,18 @@
 package fabric
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/atomicfile"
-	"ucentral-agent/internal/configdb"
 )
 
 // The record of what the pools gave, kept beside the documents. Its name cannot be a document's.
@@ -29,6 +31,8 @@ type Options struct {
 	Pools  Pools
 	Style  Style
 	Accept []Kind
+	// Force replaces documents that were edited.
+	Force bool
 }
 
 // DefaultOptions accepts no problem.
@@ -60,6 +64,12 @@ func (p *Plan) Generate(dir string, options Options) (Summary, error) {
 	if len(p.Problems) > 0 {
 		return summary, nil
 	}
+	p.noteSharedSeed(options.Style)
+	if !options.Force {
+		if err := p.refuseEdited(dir, options.Style); err != nil {
+			return summary, err
+		}
+	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return summary, err
 	}
@@ -73,13 +83,21 @@ func (p *Plan) Generate(dir string, options Options) (Summary, error) {
 			return summary, err
 		}
 	}
-	for _, s := range p.Switches {
-		// Documents can be made again, so they are not synced one by one. A torn one is not JSON, and push refuses it.
-		if err := os.WriteFile(DocumentPath(dir, s), Document(s, options.Style), 0o644); err != nil {
-			return summary, err
-		}
+	if err := p.writeDocuments(dir, options.Style); err != nil {
+		return summary, err
 	}
 	return summary, p.noteStrays(dir)
+}
+
+// noteSharedSeed says how to give the tiers different hash seeds. The device type that gives the seed also chooses the
+// buffer template (sonic-buildimage files/build_templates/buffers_config.j2), and the sheets do not say which ones a switch has.
+func (p *Plan) noteSharedSeed(style Style) {
+	hasSpine := slices.ContainsFunc(p.Switches, func(s *Device) bool { return s.Role == Spine })
+	if hasSpine && cmp.Or(style.LeafType, factoryType) == cmp.Or(style.SpineType, factoryType) {
+		p.note("both tiers have one hash seed, so flows that share an uplink also share the spine's next link. " +
+			"--leaf-type ToRRouter gives the leaves another device-type, and with it another seed from their next boot; " +
+			"it also makes `config qos reload` use buffers_defaults_t0.j2 in place of t1, so check that their HwSKU has it")
+	}
 }
 
 // noteOutsiders says where the record outweighs the pools, or a changed pool would seem to have been used.
@@ -108,7 +126,8 @@ func readLedger(path string) (Assignments, error) {
 		return nil, err
 	}
 	var l ledger
-	if err = json.Unmarshal(text, &l); err == nil && l.Format != ledgerFormat {
+	err = json.Unmarshal(text, &l)
+	if err == nil && l.Format != ledgerFormat {
 		err = fmt.Errorf("found format %d, expected %d", l.Format, ledgerFormat)
 	}
 	for name, a := range l.Switches {

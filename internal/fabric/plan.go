@@ -12,7 +12,6 @@ import (
 
 // Limits of a plan.
 const (
-	maxFileBytes = 128 << 20
 	maxSwitches  = 1 << 15
 	maxCableRows = 1 << 21
 	maxPorts     = 512 // of one device
@@ -137,6 +136,7 @@ type Plan struct {
 
 	inventory, topology string // the files' names
 	byName              map[string]*Device
+	names               switchNames
 	unread              bool // a row or a whole file was lost
 	accepted            map[Kind]int
 }
@@ -184,7 +184,8 @@ func (t *tally[T]) add(value T) {
 	if t.counts == nil {
 		t.counts, t.commonest = map[T]int{}, value
 	}
-	if t.counts[value]++; t.counts[value] > t.counts[t.commonest] {
+	t.counts[value]++
+	if t.counts[value] > t.counts[t.commonest] {
 		t.commonest = value
 	}
 }

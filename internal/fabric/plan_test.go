@@ -179,7 +179,8 @@ func TestAssignmentsSurviveNewSwitchesAnywhere(t *testing.T) {
 			p := ReadInventory(File{"", []byte("hostname,mac,role,rail\n" + strings.Join(rows, "\n"))})
 			now := p.Assign(pools, earlier)
 			p.checkASNs()
-			if p.checkAddresses(); len(p.Problems) > 0 || len(now) != len(rows) {
+			p.checkAddresses()
+			if len(p.Problems) > 0 || len(now) != len(rows) {
 				t.Fatal(p.Problems, now)
 			}
 			for name, was := range earlier {
@@ -217,7 +218,7 @@ func TestGenerateKeepsItsRecord(t *testing.T) {
 		return string(testenv.ReadFile(t, filepath.Join(dir, "leaf-4.json"))), nil
 	}
 	first, _ := generate(dir)
-	if len(p.Notes) > 0 {
+	if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "hash seed") {
 		t.Errorf("notes %q", p.Notes)
 	}
 	options.Pools.Gateways = prefix("172.16.0.0/23")

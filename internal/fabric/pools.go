@@ -123,7 +123,8 @@ func (p *pool) take(name string) (value int64, ok bool) {
 	start := int64(crc32.ChecksumIEEE([]byte(family))) % max(p.slots/p.round, 1) * p.round
 	slot := p.free((start + member) % p.slots)
 	if slot == p.slots {
-		if slot = p.free(0); slot == p.slots {
+		slot = p.free(0)
+		if slot == p.slots {
 			return 0, false
 		}
 	}
@@ -183,7 +184,8 @@ func (p *Plan) assignASNs(asns Range) {
 			spineASN = s.ASN
 		} else if s.ASN == 0 {
 			asn, ok := numbers.take(s.Name)
-			if s.ASN = uint32(asn); !ok {
+			s.ASN = uint32(asn)
+			if !ok {
 				p.switchProblem(Addressing, s, "the ASN pool %d-%d has nothing left for %s", asns.First, asns.Last, s.Name)
 			}
 		}

@@ -2,24 +2,49 @@ package fabric
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
 
 func inventoryColumns() []column {
 	return []column{
-		{"hostname", true, "host name switch device"}, {"mac", true, "macaddress basemac"}, {"role", true, ""}, {"rail", false, ""},
-		{"asn", false, "as asnumber bgpasn"}, {"loopback", false, "loopback0 loopbackip loopbackaddress"},
-		{"vlan", false, "vlanid"}, {"gateway", false, "gatewayip gatewayaddress"},
+		{name: "hostname", required: true, also: "host name switch device"},
+		{name: "mac", required: true, also: "macaddress basemac"},
+		{name: "role", required: true, also: "devicerole"},
+		{name: "rail"},
+		{name: "asn", also: "as asnumber bgpasn"},
+		{name: "loopback", also: "loopback0 loopbackip loopbackaddress"},
+		{name: "vlan", also: "vlanid"},
+		{name: "gateway", also: "gatewayip gatewayaddress"},
 	}
 }
 
-// topologyColumns ends with the one that design does not write.
+// The columns of the topology. Design writes those before peerSpeedColumn.
+const (
+	deviceColumn = iota
+	portColumn
+	peerColumn
+	peerPortColumn
+	speedColumn
+	lengthColumn
+	peerSpeedColumn
+	speedUnitColumn
+	lengthUnitColumn
+)
+
+// topologyColumns also knows the headings of NetBox's cable table and import format (netbox/dcim/tables/cables.py).
 func topologyColumns() []column {
 	return []column{
-		{"device", true, "switch hostname"}, {"port", true, "interface"}, {"peer", true, "peerdevice"}, {"peer-port", true, "peerinterface"},
-		{"speed", false, "speedg speedgbs speedgbps speedmbs speedmbps"},
-		{"length", false, "lengthm lengthmeters lengthmetres cablelength cablelengthm cablelengthmeters cablelengthmetres"}, {"peer-speed", false, ""},
+		deviceColumn:     {name: "device", required: true, also: "switch hostname devicea sidea sideadevice"},
+		portColumn:       {name: "port", required: true, also: "interface terminationa sideaname"},
+		peerColumn:       {name: "peer", required: true, also: "peerdevice deviceb sideb sidebdevice"},
+		peerPortColumn:   {name: "peer-port", required: true, also: "peerinterface terminationb sidebname"},
+		speedColumn:      {name: "speed", measure: speeds},
+		lengthColumn:     {name: "length", measure: lengths},
+		peerSpeedColumn:  {name: "peer-speed", measure: speeds},
+		speedUnitColumn:  {name: "speed-unit", unitsOf: speeds, also: "unitofspeed"},
+		lengthUnitColumn: {name: "length-unit", unitsOf: lengths, also: "unitoflength"},
 	}
 }
 
@@ -43,6 +68,7 @@ func ReadInventory(inventory File) *Plan {
 		s.index = len(p.Switches)
 		p.Switches, p.byName[strings.ToLower(s.Name)], macs[string(s.MAC)] = append(p.Switches, s), s, s
 	})
+	p.indexSwitches()
 	return p
 }
 
@@ -72,19 +98,25 @@ func Read(inventory, topology File) *Plan {
 	// With a switch lost, its cables would pass for a server's.
 	switchesKnown := p.Whole()
 	device, port := remembering(p.device), remembering(parsePort)
-	speed, length := remembering(ParseSpeed), remembering(ParseLength)
+	speed, peerSpeed := quantityReader(speedColumn, speedUnitColumn), quantityReader(peerSpeedColumn, speedUnitColumn)
+	length := quantityReader(lengthColumn, lengthUnitColumn)
+	management := newManagement()
 	p.readSheet(topology, topologyColumns(), maxCableRows, func(r *row) {
+		a, _ := device(r.cells[deviceColumn]) // a management cable's cells need not be readable
+		b, _ := device(r.cells[peerColumn])
+		if management.takes(r, a, b) {
+			return
+		}
 		c := &Cable{line: r.line}
-		c.A.Device, _ = cell(r, 0, device)
-		c.A.Port, _ = cell(r, 1, port)
-		c.B.Device, _ = cell(r, 2, device)
-		c.B.Port, _ = cell(r, 3, port)
-		c.Speed, _ = cell(r, 4, speed)
-		c.Metres, _ = cell(r, 5, length)
-		if peerSpeed, _ := cell(r, 6, speed); differ(c.Speed, peerSpeed) {
-			p.cableProblem(Mismatch, c, "unequal speeds at the link's ends: %s and %s", gigabits(c.Speed), gigabits(peerSpeed))
+		c.A.Device, _ = cell(r, deviceColumn, device)
+		c.A.Port, _ = cell(r, portColumn, port)
+		c.B.Device, _ = cell(r, peerColumn, device)
+		c.B.Port, _ = cell(r, peerPortColumn, port)
+		c.Speed, c.Metres = speed(r), length(r)
+		if atPeer := peerSpeed(r); differ(c.Speed, atPeer) {
+			p.cableProblem(Mismatch, c, "unequal speeds at the link's ends: %s and %s", gigabits(c.Speed), gigabits(atPeer))
 		} else {
-			c.Speed = cmp.Or(c.Speed, peerSpeed)
+			c.Speed = cmp.Or(c.Speed, atPeer)
 		}
 		if c.A.Device == nil || c.B.Device == nil || c.A.Port == "" || c.B.Port == "" {
 			p.unread = true
@@ -92,7 +124,12 @@ func Read(inventory, topology File) *Plan {
 			p.connect(c)
 		}
 	})
+	if switchesKnown {
+		management.finish(p)
+	}
+	p.joinServers()
 	p.Servers = slices.DeleteFunc(p.Servers, func(s *Device) bool { return len(s.cables) == 0 })
+	p.checkServerNames()
 	p.checkPorts()
 	p.sortProblems()
 	return p
@@ -107,20 +144,26 @@ func (p *Plan) device(text string) (*Device, error) {
 		return nil, err
 	}
 	key := strings.ToLower(name)
-	if p.byName[key] == nil {
-		p.byName[key] = &Device{Name: name, Role: Server}
-		p.Servers = append(p.Servers, p.byName[key])
+	if known := p.byName[key]; known != nil {
+		return known, nil
 	}
+	switch called := p.names.called(key); {
+	case len(called) == 1:
+		return called[0], nil
+	case len(called) > 1:
+		return nil, fmt.Errorf("that could be %s or %s; write the whole name", called[0].Name, called[1].Name)
+	}
+	if s := p.names.misspelt(name); s != nil {
+		return nil, fmt.Errorf("that looks like the switch %s (%s:%d); spell it as the inventory does", s.Name, p.inventory, s.line)
+	}
+	p.byName[key] = &Device{Name: name, Role: Server}
+	p.Servers = append(p.Servers, p.byName[key])
 	return p.byName[key], nil
 }
 
 func (p *Plan) connect(c *Cable) {
 	a, b := c.A.Device, c.B.Device
-	switch {
-	case a.Role == Server && b.Role == Server:
-		p.cableProblem(Mismatch, c, "neither %s nor %s is in the inventory", a.Name, b.Name)
-		return
-	case a == b:
+	if a == b {
 		p.cableProblem(Mismatch, c, "both ends are on %s", a.Name)
 		return
 	}

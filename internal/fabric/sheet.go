@@ -4,64 +4,20 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"ucentral-agent/internal/configdb"
 )
 
-// The header must be this near the top, and no longer than this.
 const (
-	maxTitleLines  = 50
-	maxHeaderBytes = 64 << 10
+	// maxTitleLines is how near the top the header must be.
+	maxTitleLines = 50
+	// maxRowBytes bounds what one row costs: the CSV reader takes about 80 bytes for each cell, even an empty one.
+	maxRowBytes = 64 << 10
 )
-
-// File is a CSV file, and the name that messages call it by.
-type File struct {
-	Name    string
-	Content []byte
-}
-
-// ReadFile reads a CSV file of a plan.
-func ReadFile(path string) (File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return File{}, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		return File{}, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
-	}
-	return File{path, content}, err
-}
-
-// column is a column's name, and its other headings in lower case without punctuation.
-type column struct {
-	name     string
-	required bool
-	also     string
-}
-
-func (c column) heads(heading string) bool {
-	return bare(heading) == bare(c.name) || slices.Contains(strings.Fields(c.also), bare(heading))
-}
-
-func bare(heading string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, heading)
-}
 
 // header is the line that names the columns.
 type header struct {
@@ -72,8 +28,8 @@ type header struct {
 	body      []byte
 }
 
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(text))
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
 	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
 	return reader
@@ -88,7 +44,7 @@ func findHeader(text []byte, columns []column) header {
 		for _, separator := range ",;\t|" {
 			candidate := header{line: line, separator: separator, body: text}
 			// A title need not be valid CSV.
-			candidate.headings, _ = newCSVReader(first[:min(len(first), maxHeaderBytes)], separator).Read()
+			candidate.headings, _ = newCSVReader(bytes.NewReader(first[:min(len(first), maxRowBytes)]), separator).Read()
 			for _, c := range columns {
 				if c.required && !slices.ContainsFunc(candidate.headings, c.heads) {
 					candidate.missing = append(candidate.missing, c.name)
@@ -111,6 +67,7 @@ type row struct {
 	file    string
 	line    int
 	columns []column
+	places  []place
 	cells   []string
 }
 
@@ -155,10 +112,18 @@ func (p *Plan) readSheet(file File, columns []column, limit int, visit func(*row
 	if !ok {
 		return
 	}
-	r := &row{plan: p, file: file.Name, columns: columns, cells: make([]string, len(columns))}
-	reader, rows := newCSVReader(h.body, h.separator), 0
+	r := &row{plan: p, file: file.Name, columns: columns, places: places, cells: make([]string, len(columns))}
+	body := &io.LimitedReader{R: bytes.NewReader(h.body)}
+	reader, rows := newCSVReader(body, h.separator), 0
 	for {
+		start := reader.InputOffset()
+		body.N = 2 * maxRowBytes // the reader looks ahead
 		record, err := reader.Read()
+		if reader.InputOffset()-start > maxRowBytes {
+			line := h.line + 1 + bytes.Count(h.body[:start], []byte("\n"))
+			p.lose(file.Name, line, "the row is longer than the limit of %d KiB; is a quote left open?", maxRowBytes>>10)
+			return
+		}
 		if malformed, is := errors.AsType[*csv.ParseError](err); is {
 			p.lose(file.Name, h.line+malformed.StartLine, "%v", malformed.Err)
 			continue
@@ -173,7 +138,8 @@ func (p *Plan) readSheet(file File, columns []column, limit int, visit func(*row
 		}
 		r.line, _ = reader.FieldPos(0)
 		r.line += h.line
-		if rows++; rows > limit {
+		rows++
+		if rows > limit {
 			p.lose(file.Name, r.line, "more rows than the limit of %d", limit)
 			return
 		}
@@ -182,8 +148,9 @@ func (p *Plan) readSheet(file File, columns []column, limit int, visit func(*row
 			continue
 		}
 		for i, place := range places {
-			if r.cells[i] = ""; place >= 0 && place < len(record) {
-				r.cells[i] = strings.TrimSpace(record[place])
+			r.cells[i] = ""
+			if place.found && place.index < len(record) {
+				r.cells[i] = strings.TrimSpace(record[place.index])
 			}
 		}
 		visit(r)
@@ -191,37 +158,4 @@ func (p *Plan) readSheet(file File, columns []column, limit int, visit func(*row
 	if rows == 0 {
 		p.lose(file.Name, h.line, "no rows below the header")
 	}
-}
-
-// placeColumns returns where each column is in a row, or -1.
-func (p *Plan) placeColumns(file string, h header, columns []column) (places []int, ok bool) {
-	if len(h.missing) > 0 {
-		p.lose(file, h.line, "no column named %s: expected a CSV file with a header such as %s", strings.Join(h.missing, ", "), headerLine(columns))
-		return nil, false
-	}
-	places = slices.Repeat([]int{-1}, len(columns))
-	var ignored []string
-	for place, heading := range h.headings {
-		switch i := slices.IndexFunc(columns, func(c column) bool { return c.heads(heading) }); {
-		case i >= 0 && places[i] >= 0:
-			p.lose(file, h.line, "both %.40q and %.40q are the %s column; rename one", h.headings[places[i]], heading, columns[i].name)
-			return nil, false
-		case i >= 0:
-			places[i] = place
-		case strings.TrimSpace(heading) != "":
-			ignored = append(ignored, fmt.Sprintf("%.40q", heading))
-		}
-	}
-	if len(ignored) > 0 {
-		p.note("%s: columns that are not used: %s", file, configdb.Brief(ignored))
-	}
-	return places, true
-}
-
-func headerLine(columns []column) string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.name
-	}
-	return strings.Join(names, ",")
 }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 )
 
 // plane is a set of spines and the leaves that they join: the whole fabric, or one rail of it.
@@ -13,9 +13,9 @@ type plane struct {
 	spines, leaves []*Device
 }
 
-// planes goes by what most spines do, so that one wrong cable is one problem and does not change the fabric's kind.
-func (p *Plan) planes() []plane {
-	whole := plane{noRail, p.withRole(Spine), p.withRole(Leaf)}
+// planesOf goes by what most spines do, so that one wrong cable is one problem and does not change the fabric's kind.
+func planesOf(spines, leaves []*Device) []plane {
+	whole := plane{noRail, spines, leaves}
 	byRail := map[int]plane{}
 	for _, leaf := range whole.leaves {
 		byRail[leaf.Rail] = plane{rail: leaf.Rail, leaves: append(byRail[leaf.Rail].leaves, leaf)}
@@ -40,31 +40,47 @@ func (p *Plan) planes() []plane {
 	return slices.SortedFunc(maps.Values(byRail), func(a, b plane) int { return a.rail - b.rail })
 }
 
-func (p *Plan) checkSpines(summary *Summary) {
-	// The distinct neighbours of each switch in the other tier, by index.
+// mesh is how a plan's spines and leaves are joined.
+type mesh struct {
+	plan  *Plan
+	reach [][]int // the distinct neighbours of each switch in the other tier, by index
+}
+
+func meshOf(p *Plan) mesh {
 	reach := make([][]int, len(p.Switches))
 	for _, s := range p.Switches {
 		for _, other := range s.peers(map[bool]string{true: Spine, false: Leaf}[s.Role == Leaf]) {
 			reach[s.index] = append(reach[s.index], other.index)
 		}
 		slices.Sort(reach[s.index])
-		if reach[s.index] = slices.Compact(reach[s.index]); s.Role == Spine && len(reach[s.index]) == 0 {
-			p.switchProblem(Shape, s, "every leaf misses the spine %s", s.Name)
+		reach[s.index] = slices.Compact(reach[s.index])
+	}
+	return mesh{plan: p, reach: reach}
+}
+
+func (m mesh) isolated(s *Device) bool { return len(m.reach[s.index]) == 0 }
+
+func (m mesh) check(summary *Summary) {
+	spines := m.plan.withRole(Spine)
+	for _, spine := range spines {
+		if m.isolated(spine) {
+			m.plan.switchProblem(Shape, spine, "every leaf misses the spine %s", spine.Name)
 		}
 	}
-	planes := p.planes()
+	planes := planesOf(spines, m.plan.withRole(Leaf))
 	summary.SeparateRails = len(planes) > 1
 	for _, plane := range planes {
-		plane.spines = slices.DeleteFunc(plane.spines, func(s *Device) bool { return len(reach[s.index]) == 0 })
-		p.checkReach(plane, reach)
-		if shared, paired := p.checkSharing(plane, reach); paired && (summary.SharedSpines == nil || shared < *summary.SharedSpines) {
+		plane.spines = slices.DeleteFunc(plane.spines, m.isolated)
+		m.checkReach(plane)
+		shared, paired := m.checkSharing(plane)
+		if paired && (summary.SharedSpines == nil || shared < *summary.SharedSpines) {
 			summary.SharedSpines = &shared
 		}
 	}
 }
 
 // checkReach wants every leaf on every spine. Where no leaf has the uplinks for that, it wants each on as many as the others.
-func (p *Plan) checkReach(plane plane, reach [][]int) {
+func (m mesh) checkReach(plane plane) {
 	member := map[*Device]bool{}
 	for _, spine := range plane.spines {
 		member[spine] = true
@@ -72,18 +88,18 @@ func (p *Plan) checkReach(plane plane, reach [][]int) {
 	var usual tally[int]
 	fullMesh := false
 	for _, leaf := range plane.leaves {
-		usual.add(len(reach[leaf.index]))
+		usual.add(len(m.reach[leaf.index]))
 		fullMesh = fullMesh || leaf.count(Spine) >= len(plane.spines)
 	}
 	for _, leaf := range plane.leaves {
 		for cable, spine := range leaf.peers(Spine) {
 			if !member[spine] {
-				p.cableProblem(Shape, cable, "%s is on rail %d, but %s serves another rail", leaf.Name, leaf.Rail, spine.Name)
+				m.plan.cableProblem(Shape, cable, "%s is on rail %d, but %s serves another rail", leaf.Name, leaf.Rail, spine.Name)
 			}
 		}
-		switch reached := reach[leaf.index]; {
-		case len(reached) == 0 && len(p.Switches) > 1:
-			p.switchProblem(Shape, leaf, "%s has no cable to any spine", leaf.Name)
+		switch reached := m.reach[leaf.index]; {
+		case len(reached) == 0 && len(m.plan.Switches) > 1:
+			m.plan.switchProblem(Shape, leaf, "%s has no cable to any spine", leaf.Name)
 		case fullMesh:
 			var missed []string
 			for _, spine := range plane.spines {
@@ -92,28 +108,29 @@ func (p *Plan) checkReach(plane plane, reach [][]int) {
 				}
 			}
 			if len(missed) > 0 {
-				p.switchProblem(Shape, leaf, "%s misses %s", leaf.Name, configdb.Brief(missed))
+				m.plan.switchProblem(Shape, leaf, "%s misses %s", leaf.Name, configdb.Brief(missed))
 			}
 		case len(reached) < usual.commonest:
-			p.switchProblem(Shape, leaf, "%s misses a spine: it reaches %d, and other leaves reach %d", leaf.Name, len(reached), usual.commonest)
+			m.plan.switchProblem(Shape, leaf, "%s misses a spine: it reaches %d, and other leaves reach %d", leaf.Name, len(reached), usual.commonest)
 		}
 	}
 }
 
 // checkSharing returns the fewest spines that two leaves have in common. Two without any have no route between them.
-func (p *Plan) checkSharing(plane plane, reach [][]int) (fewest int, paired bool) {
-	leaves := slices.DeleteFunc(slices.Clone(plane.leaves), func(leaf *Device) bool { return len(reach[leaf.index]) == 0 })
-	shared := make([]int, len(p.Switches))
+func (m mesh) checkSharing(plane plane) (fewest int, paired bool) {
+	leaves := slices.DeleteFunc(slices.Clone(plane.leaves), m.isolated)
+	shared := make([]int, len(m.plan.Switches))
 	fewest = maxPorts
 	for i, leaf := range leaves {
-		for _, spine := range reach[leaf.index] {
-			for _, other := range reach[spine] {
+		for _, spine := range m.reach[leaf.index] {
+			for _, other := range m.reach[spine] {
 				shared[other]++
 			}
 		}
 		for _, other := range leaves[:i] {
-			if fewest = min(fewest, shared[other.index]); shared[other.index] == 0 {
-				p.switchProblem(Shape, leaf, "%s shares no spine with %s", leaf.Name, other.Name)
+			fewest = min(fewest, shared[other.index])
+			if shared[other.index] == 0 {
+				m.plan.switchProblem(Shape, leaf, "%s shares no spine with %s", leaf.Name, other.Name)
 				break
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -113,9 +113,9 @@ func (h *hashing) read(kind string, at jsondoc.Value) {
 	switch listed := h.facts.State[configdb.SwitchCapability][fieldList]; {
 	case !wish.Bool(false):
 	case !h.facts.Image.Model.HasField(hashRow, field):
-		wish.Unsupported("this image does not model SWITCH_HASH %s, which no SONiC release has yet", strings.TrimSuffix(field, "@"))
+		wish.Ignored("this image does not model SWITCH_HASH %s, which no SONiC release has yet", strings.TrimSuffix(field, "@"))
 	case h.facts.State != nil && !slices.Contains(strings.Split(listed, ","), queuePair):
-		wish.Unsupported("the ASIC's %s lacks %s", fieldList, queuePair)
+		wish.Ignored("the ASIC's %s lacks %s", fieldList, queuePair)
 	default:
 		h.row[field], h.served = cmp.Or(h.row[kind+"_hash@"], fiveTuple)+","+queuePair, true
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
 const (
-	pinTable = configdb.PinningTableName
+	pinTable = pinningTableName
 	redirect = "REDIRECT_ACTION"
 	maxPins  = 1024
 )

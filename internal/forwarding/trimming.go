@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/feature"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -23,8 +24,12 @@ func TrimmingUnavailable(facts *configdb.Facts) string {
 	return ""
 }
 
-// Trimming translates fabric.trimming. db is CONFIG_DB with the lossless rows in place.
-func Trimming(section jsondoc.Value, db configdb.DB, facts *configdb.Facts) []configdb.Rule {
+func translateTrimming(in feature.Input) []configdb.Rule {
+	section, facts := in.Fabric.Get("trimming"), in.Facts
+	if !section.Present() {
+		return nil
+	}
+	db := configdb.Overlay(facts.DB, in.Earlier) // with the lossless rows in place
 	section.Closed("select-ports", "queues", "size", "dscp", "queue")
 	ports := configdb.WholeLAGs(facts.Ports.Select(section.Get("select-ports")))
 	t := trimmer{section: section, db: db, queues: map[int]bool{}, bound: map[string][]string{}}
@@ -45,7 +50,8 @@ func Trimming(section jsondoc.Value, db configdb.DB, facts *configdb.Facts) []co
 	}
 	why := TrimmingUnavailable(facts)
 	for list, value := range map[string]string{"DSCP": "DSCP_VALUE", "QUEUE": mode} {
-		if list = "SWITCH|PACKET_TRIMMING_" + list + "_RESOLUTION_MODE"; why == "" && len(unlisted(facts, list, value)) > 0 {
+		list = "SWITCH|PACKET_TRIMMING_" + list + "_RESOLUTION_MODE"
+		if why == "" && len(unlisted(facts, list, value)) > 0 {
 			why = "the ASIC's " + list + " lacks " + value
 		}
 	}
@@ -83,8 +89,8 @@ func (t *trimmer) checkQueues(qos, global configdb.Fields, panel *configdb.Ports
 	for queue := range strings.SplitSeq(qos["pfc_enable"], ",") {
 		if trimmed(queue) {
 			panel.Object(t.section.Get("queues"), "queue %s is lossless on a selected port, where it pauses and never overflows; trim only lossy queues", queue)
-		} else if queue != "" && queue == target {
-			at.Warn("sends trimmed packets to the lossless queue %s, where they can pause RoCE", queue)
+		} else if queue != "" && queue == target && !t.section.Get("queue").Present() {
+			panel.Object(at, "found %s, which sends trimmed packets to the lossless queue %s, where they can pause RoCE; choose another DSCP, or name a queue", at.Found(), queue)
 		}
 	}
 }
@@ -147,7 +153,8 @@ func (t *trimmer) rebind(key string) (count int) {
 			name = t.copyOf(profile)
 		}
 		t.bound[name] = append(t.bound[name], configdb.Key("BUFFER_QUEUE", configdb.Part(key, 1), run))
-		if first = last + 1; last >= 63 {
+		first = last + 1
+		if last >= 63 {
 			break
 		}
 	}

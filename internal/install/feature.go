@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"os"
 
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/configdb/redisdb"
+	"ucentral-agent/configdb"
+	"ucentral-agent/configdb/redisdb"
 	"ucentral-agent/internal/sonic"
 )
 
 // Register gives the agent a FEATURE row, running and saved, unless it has one.
 func Register(ctx context.Context, host sonic.Host) error {
 	// A row that says disabled would make featured stop an agent that is in service.
-	_, notEnabled := host.Run(ctx, "systemctl", "is-enabled", sonic.Unit)
+	_, notEnabled := host.Systemctl(ctx, "is-enabled", sonic.Unit)
 	row := sonic.FeatureRow(notEnabled == nil)
 	return editFeature(ctx, host, func(found configdb.Fields) configdb.Fields {
 		if found != nil {

@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -24,7 +25,7 @@ func (v Value) At(path string) Value {
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' }) {
 		index, err := strconv.Atoi(strings.TrimSuffix(step, "]"))
 		if err == nil && v.IsList() && index >= 0 && index < len(v.node.children) {
-			v = Value{v.node.children[index], v.path + "[" + step, v.report}
+			v = v.item(index, v.node.children)
 		} else {
 			v = v.Get(step)
 		}
@@ -39,7 +40,7 @@ func (v Value) member(key string, n *node) Value {
 	if v.path != "" {
 		key = v.path + "." + key
 	}
-	return Value{n, key, v.report}
+	return Value{node: n, path: key, report: v.report, within: cmp.Or(v.Line(), v.within)}
 }
 
 // Members yields the keys and values of an object.
@@ -70,50 +71,46 @@ func (v Value) Closed(known ...string) Value {
 	return v
 }
 
-// Standard checks an object of the uCentral schema: any key but the served ones is unsupported.
-func (v Value) Standard(served ...string) Value {
-	for key, member := range v.Members() {
-		empty := !member.Present() || (member.IsObject() && len(member.node.children) == 0)
-		if !slices.Contains(served, key) && !member.Miscased(key, served...) && !empty {
-			member.Unsupported("this agent does not configure it")
-		}
+// NearMiss returns the known key that key is likely to be a slip for, or "".
+func NearMiss(key string, known []string) string {
+	meant := nearest(key, known)
+	allowed := min(1+len(meant)/6, 2)
+	if distance(plainKey(key), meant) > allowed {
+		return ""
 	}
-	return v
+	return meant
 }
 
-// Miscased records an error if key is a known one but for letter case or spaces around it.
-// Leaving such a key out would take down what the operator meant to keep.
-func (v Value) Miscased(key string, known ...string) bool {
-	for _, name := range known {
-		if key != name && strings.EqualFold(strings.TrimSpace(key), name) {
-			v.Invalid("keys are case-sensitive; did you mean %q?", name)
-			return true
-		}
-	}
-	return false
+// plainKey drops the differences of letter case, of spaces around a key and of the separator within it.
+func plainKey(key string) string {
+	key = strings.ToLower(strings.TrimSpace(key[:min(len(key), 60)]))
+	return strings.NewReplacer("_", "-", " ", "-").Replace(key)
 }
 
 // nearest returns the known key with the least edit distance from key.
 func nearest(key string, known []string) string {
-	key = strings.ToLower(key[:min(len(key), 60)])
+	key = plainKey(key)
 	return slices.MinFunc(known, func(a, b string) int { return distance(key, a) - distance(key, b) })
 }
 
+// distance counts the characters to add, drop, replace or swap with a neighbour in order to make a into b.
 func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			cost := diagonal
-			if a[i] != b[j] {
-				cost = 1 + min(diagonal, row[j], row[j+1])
+	var older, previous []int
+	for i := range len(a) + 1 {
+		row := make([]int, len(b)+1)
+		for j := range row {
+			switch {
+			case i == 0 || j == 0:
+				row[j] = i + j
+			case a[i-1] == b[j-1]:
+				row[j] = previous[j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				row[j] = 1 + min(older[j-2], previous[j], row[j-1])
+			default:
+				row[j] = 1 + min(previous[j-1], previous[j], row[j-1])
 			}
-			diagonal, row[j+1] = row[j+1], cost
 		}
+		older, previous = previous, row
 	}
-	return row[len(b)]
+	return previous[len(b)]
 }

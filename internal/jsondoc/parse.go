@@ -1,5 +1,6 @@
 // Package jsondoc reads a JSON document through cursors that remember their path and line,
 // and collects every problem that the readers find instead of stopping at the first.
+// It also turns YAML into such a document, and compares two of them.
 package jsondoc
 
 import (
@@ -16,6 +17,8 @@ const (
 	MaxDepth  = 64
 	MaxValues = 250_000 // keeps the tree near 30 MiB; a 512-port document has a few thousand
 )
+
+var errTooLarge = fmt.Errorf("the document is larger than the limit of %d bytes", MaxBytes)
 
 // node is one JSON value. A scalar holds its token; an array or object holds its opening delimiter.
 type node struct {
@@ -36,7 +39,7 @@ type parser struct {
 // Parse reads text as one JSON value. Problems found through the returned cursor go to report.
 func Parse(text []byte, report *Report) (Value, error) {
 	if len(text) > MaxBytes {
-		return Value{}, fmt.Errorf("the document is larger than the limit of %d bytes", MaxBytes)
+		return Value{}, errTooLarge
 	}
 	p := parser{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	p.decoder.UseNumber()
@@ -65,7 +68,8 @@ func (p *parser) value(depth int) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.values++; p.values > MaxValues {
+	p.values++
+	if p.values > MaxValues {
 		return nil, fmt.Errorf("the document has more than the limit of %d values", MaxValues)
 	}
 	n := &node{token: token, line: p.currentLine()}

@@ -1,6 +1,9 @@
 package jsondoc
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Severity says what a problem does to the document.
 type Severity string
@@ -19,7 +22,12 @@ type Problem struct {
 	Path     string   `json:"path"`
 	Line     int      `json:"line,omitempty"`
 	Reason   string   `json:"reason"`
+	// Harmless marks an unsupported part that no row can depend on.
+	Harmless bool `json:"-"`
 }
+
+// Refuses reports whether the problem is an error.
+func (p Problem) Refuses() bool { return p.Severity == Invalid }
 
 func (p Problem) String() string {
 	if p.Path == "" {
@@ -38,16 +46,20 @@ type Report struct {
 	seen     map[Problem]bool
 }
 
+// Full reports whether further problems of a severity would go unlisted.
+func (r *Report) Full(severity Severity) bool { return r.counts[severity] > maxProblems }
+
 // Add records a problem, unless it is there already.
 func (r *Report) Add(p Problem) {
 	if r.counts == nil {
 		r.counts, r.seen = map[Severity]int{}, map[Problem]bool{}
 	}
-	if r.seen[p] || r.counts[p.Severity] > maxProblems {
+	if r.seen[p] || r.Full(p.Severity) {
 		return
 	}
 	r.seen[p] = true
-	if r.counts[p.Severity]++; r.counts[p.Severity] > maxProblems {
+	r.counts[p.Severity]++
+	if r.counts[p.Severity] > maxProblems {
 		p = Problem{Severity: p.Severity, Reason: fmt.Sprintf("there are more; only the first %d are listed", maxProblems)}
 	}
 	r.Problems = append(r.Problems, p)
@@ -62,6 +74,11 @@ func (v Value) Invalid(format string, args ...any) { v.add(Invalid, format, args
 // Unsupported records that this switch cannot serve what v asks for.
 func (v Value) Unsupported(format string, args ...any) { v.add(Unsupported, format, args) }
 
+// Ignored is Unsupported for a wish that stands alone: all else is configured as it would be without it.
+func (v Value) Ignored(format string, args ...any) {
+	v.report.Add(Problem{Severity: Unsupported, Path: v.path, Line: v.Line(), Reason: fmt.Sprintf(format, args...), Harmless: true})
+}
+
 // Pending records that what v asks for has to wait.
 func (v Value) Pending(format string, args ...any) { v.add(Pending, format, args) }
 
@@ -72,5 +89,23 @@ func (v Value) Warn(format string, args ...any) { v.add(Warning, format, args) }
 func (v Value) Expected(accepted string) { v.Invalid("found %s, expected %s", v.Found(), accepted) }
 
 func (v Value) add(severity Severity, format string, args []any) {
-	v.report.Add(Problem{Severity: severity, Path: v.path, Line: v.Line(), Reason: fmt.Sprintf(format, args...)})
+	line := v.Line()
+	if line == 0 && severity == Invalid {
+		line = v.within
+	}
+	v.report.Add(Problem{Severity: severity, Path: v.path, Line: line, Reason: fmt.Sprintf(format, args...)})
+}
+
+// Summarise names the first problem of the first severity that has any. The gateway shows only this text.
+func Summarise(problems []Problem, severities ...Severity) string {
+	for _, severity := range severities {
+		matching := slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return p.Severity != severity })
+		if len(matching) == 1 {
+			return matching[0].String()
+		}
+		if len(matching) > 1 {
+			return fmt.Sprintf("%s (and %d more)", matching[0], len(matching)-1)
+		}
+	}
+	return ""
 }

@@ -17,6 +17,8 @@ type Value struct {
 	node   *node
 	path   string
 	report *Report
+	// within is the line of the nearest value around it, for an error about one that is absent.
+	within int
 }
 
 // Path is the place as messages name it, such as third-party.fabric.roce[0].ecn.
@@ -49,6 +51,20 @@ func (v Value) IsList() bool { return v.node != nil && v.node.isArray() }
 
 // IsObject reports whether the value is an object.
 func (v Value) IsObject() bool { return v.node != nil && v.node.isObject() }
+
+// IsEmpty reports whether the value is absent, or an object without members.
+func (v Value) IsEmpty() bool { return !v.Present() || (v.IsObject() && len(v.node.children) == 0) }
+
+// Len is the length of a list, and 0 for anything else.
+func (v Value) Len() int {
+	if !v.IsList() {
+		return 0
+	}
+	return len(v.node.children)
+}
+
+// Quiet returns the same place, through which no problem reaches the document's report.
+func (v Value) Quiet() Value { return Value{node: v.node, path: v.path, report: &Report{}} }
 
 // Plain returns the value as maps, slices and scalars.
 func (v Value) Plain() any {
@@ -87,8 +103,8 @@ func (v Value) Items() []Value {
 		return nil
 	}
 	items := make([]Value, len(v.node.children))
-	for i, child := range v.node.children {
-		items[i] = Value{child, v.path + "[" + strconv.Itoa(i) + "]", v.report}
+	for i := range items {
+		items[i] = v.item(i, v.node.children)
 	}
 	return items
 }
@@ -123,7 +139,8 @@ func (v Value) Match(pattern *regexp.Regexp, accepted string) string {
 		return ""
 	}
 	text, ok := v.scalar()
-	if text = strings.TrimSpace(text); !ok || !pattern.MatchString(text) {
+	text = strings.TrimSpace(text)
+	if !ok || !pattern.MatchString(text) {
 		v.Expected(accepted)
 		return ""
 	}
@@ -185,7 +202,8 @@ func (v Value) IPv4() netip.Prefix {
 		return netip.Prefix{}
 	}
 	text, _ := v.scalar()
-	if text = strings.TrimSpace(text); !strings.Contains(text, "/") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "/") {
 		text += "/32"
 	}
 	prefix, err := netip.ParsePrefix(text)

@@ -119,7 +119,8 @@ func (p *patchPanel) swap(a, b topology.End) error {
 			return control.Usagef("%q: expected two different ports of switches, such as leaf-1 Ethernet0", s.End)
 		}
 		if err := p.enter(s.Device, func() (err error) {
-			if s.link, err = netlink.LinkByName(s.Port); err == nil {
+			s.link, err = netlink.LinkByName(s.Port)
+			if err == nil {
 				s.addresses, err = netlink.AddrList(s.link, netlink.FAMILY_ALL)
 			}
 			return err

@@ -56,6 +56,7 @@ type Status struct {
 	Controller string         `json:"controller"` // running or stopped
 	Switches   []SwitchStatus `json:"switches"`
 	Faults     int            `json:"faults"` // of all switches
+	Traffic    *Traffic       `json:"traffic,omitempty"`
 }
 
 // SwitchStatus is the state of one switch.
@@ -85,7 +86,7 @@ func (l *Lab) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Dir: l.Dir, PID: pid, Models: l.models(), Controller: "stopped"}
+	status := Status{Dir: l.Dir, PID: pid, Models: l.models(), Controller: "stopped", Traffic: seen.Traffic}
 	if seen.Running {
 		status.Controller = "running"
 	}

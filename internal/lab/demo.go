@@ -28,7 +28,8 @@ func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any
 	var report Report
 	err := poll(ctx, convergePatience, func() error {
 		// Asking the agents costs the most, so it waits for the rest.
-		if report = l.measureRouting(ctx); len(report.Problems) == 0 {
+		report = l.measureRouting(ctx)
+		if len(report.Problems) == 0 {
 			l.measureSections(ctx, &report)
 		}
 		return report.Err()

@@ -49,7 +49,8 @@ func (l *Lab) deploy(ctx context.Context, progress func(format string, args ...a
 	}
 	run := func(command *exec.Cmd) error {
 		output, err := command.StdoutPipe()
-		if command.Stderr = command.Stdout; err == nil {
+		command.Stderr = command.Stdout
+		if err == nil {
 			err = command.Start()
 		}
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -41,6 +42,8 @@ type fabric struct {
 	*Lab
 	controller *controller.Controller
 	cables     *patchPanel
+	// traffic is nil unless the lab is a brownfield one, and has come up.
+	traffic atomic.Pointer[traffic]
 
 	mu      sync.Mutex
 	stopped bool // the controller
@@ -86,11 +89,13 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		return err
 	}
 	f := &fabric{Lab: l}
-	if f.cables, err = newPatchPanel(ctx, networks, l.Fabric); err != nil {
+	f.cables, err = newPatchPanel(ctx, networks, l.Fabric)
+	if err != nil {
 		return err
 	}
 	hosts := []string{controllerName, managementAddress(1).Addr().String()}
-	if f.controller, err = controller.New(ca, controller.Identity{Name: controllerName, Hosts: hosts}); err != nil {
+	f.controller, err = controller.New(ca, controller.Identity{Name: controllerName, Hosts: hosts})
+	if err != nil {
 		return err
 	}
 	devices, err := net.Listen("tcp4", controllerAddress())
@@ -118,7 +123,16 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		}
 	}
 	go reap(switches, fail)
-	return poll(ctx, bootPatience, f.booted)
+	err = poll(ctx, bootPatience, f.booted)
+	if err != nil || !l.Brownfield {
+		return err
+	}
+	if err := l.signSessions(ctx); err != nil {
+		return err
+	}
+	running, err := startTraffic(ctx, networks, l.Fabric)
+	f.traffic.Store(running)
+	return err
 }
 
 func controllerAddress() string {
@@ -141,6 +155,9 @@ func (f *fabric) install(s topology.Switch, ca *controller.CA) error {
 		device.InstallCommands(root, []string{self, RelayCommand}, "config", "systemctl"),
 		ca.WriteFiles(filepath.Join(root, "etc/ucentral"), controller.Identity{Name: s.Serial()}),
 		image.WriteFile(root, "etc/ucentral/agent.yaml", strings.Join(settings, "\n")+"\n", 0o644),
+	}
+	if f.Brownfield {
+		problems = append(problems, f.configureByHand(s))
 	}
 	if cli, err := exec.LookPath("redis-cli"); err == nil {
 		problems = append(problems, image.WriteProgram(root, "usr/bin/redis-cli", cli, "-s", sonicdb.Socket(root)))
@@ -202,6 +219,7 @@ type controllerStatus struct {
 	Running bool
 	Devices map[string]controller.Device // by switch
 	Faults  []controller.Fault
+	Traffic *Traffic
 }
 
 func (f *fabric) command(ctx context.Context, args []string) (string, error) {
@@ -221,6 +239,9 @@ func (f *fabric) command(ctx context.Context, args []string) (string, error) {
 		f.mu.Unlock()
 		for _, s := range f.Fabric.Switches {
 			status.Devices[s.Name] = f.controller.Device(s.Serial())
+		}
+		if running := f.traffic.Load(); running != nil {
+			status.Traffic = new(running.settled())
 		}
 		result = status
 	case args[0] == CableSwap || args[0] == NICPFC:

@@ -53,6 +53,8 @@ type Plan struct {
 	ASIC        string          `json:"asic"`
 	Release     int             `json:"release"`
 	Ports       int             `json:"ports"`
+	NoQoS       bool            `json:"no-qos"`
+	Brownfield  bool            `json:"brownfield"`
 	SONiC       string          `json:"sonic"`       // the folder with SONiC's own programs; empty for the stand-in
 	Reference   string          `json:"reference"`   // the folder with SONiC's models; empty for skeletal ones
 	Agent       string          `json:"agent"`       // the agent's binary; empty for switches without one
@@ -65,14 +67,15 @@ type Plan struct {
 
 // image returns what all the switches have in common.
 func (p Plan) image() image.Spec {
-	return image.Spec{Flavour: p.Flavour, BufferModel: p.BufferModel, ASIC: p.ASIC, Release: p.Release, Ports: p.Ports, Reference: p.Reference}
+	return image.Spec{Flavour: p.Flavour, BufferModel: p.BufferModel, ASIC: p.ASIC, Release: p.Release, Ports: p.Ports, NoQoS: p.NoQoS, Reference: p.Reference}
 }
 
 func (p Plan) spec(s topology.Switch) image.Spec {
 	spec := p.image()
 	spec.MAC, spec.Speeds = s.MAC, map[string]int{}
 	for _, cable := range p.Fabric.CablesOf(s.Name) {
-		if spec.Speeds[cable.A.Port] = cable.Speed; cable.Speed == 0 {
+		spec.Speeds[cable.A.Port] = cable.Speed
+		if cable.Speed == 0 {
 			spec.Speeds[cable.A.Port] = image.DefaultSpeed
 		}
 	}

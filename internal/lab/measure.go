@@ -45,7 +45,8 @@ type Count struct {
 func (c Count) String() string { return fmt.Sprintf("%d of %d", c.Found, c.Wanted) }
 
 func (c *Count) add(found bool) {
-	if c.Wanted++; found {
+	c.Wanted++
+	if found {
 		c.Found++
 	}
 }
@@ -225,7 +226,8 @@ func (l *Lab) measureCabling(ctx context.Context, report *Report) error {
 			problems = append(problems, fmt.Errorf("%s: show cabling: %w", s.Name, errors.Join(runErr, err)))
 		}
 		for _, cable := range view.Cables {
-			if correct[topology.End{Device: s.Name, Port: cable.Port}] = cable.State == "correct"; cable.State != "correct" {
+			correct[topology.End{Device: s.Name, Port: cable.Port}] = cable.State == "correct"
+			if cable.State != "correct" {
 				problems = append(problems, fmt.Errorf("%s: the cable of %s is %s: %s", s.Name, cable.Port, cable.State, cable.Text))
 			}
 		}

@@ -74,7 +74,8 @@ func inNamespace(enter, act func() error) error {
 		return err
 	}
 	defer home.Close()
-	if err = enter(); err == nil {
+	err = enter()
+	if err == nil {
 		err = act()
 	}
 	if err := netns.Set(home); err != nil {

@@ -54,7 +54,7 @@ func RunSwitch(ctx context.Context, dir, name string) error {
 func (l *Lab) addContainers(options *device.Options, s topology.Switch, mac net.HardwareAddr) (err error) {
 	if l.SONiC != "" {
 		options.RedisPort = containers.RedisPort
-		options.Containers, err = containers.New(containers.Options{Dir: l.SONiC, Root: options.Root, Spec: options.Spec, Log: options.Log})
+		options.Containers, err = containers.New(containers.Options{Dir: l.SONiC, Root: options.Root, Spec: options.Spec, Bgpcfgd: l.Brownfield, Log: options.Log})
 		return err
 	}
 	linux, err := kernel.Open(mac)

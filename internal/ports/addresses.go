@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 )
 
 // CheckAddresses refuses each of the document's addresses whose subnet overlaps another one
@@ -22,9 +22,9 @@ func CheckAddresses(db configdb.DB, rules []configdb.Rule, own []Gateway) {
 	}
 	all := slices.Clone(own)
 	for _, g := range own {
-		gone[configdb.Key(g.Interface, g.Prefix.String())] = true
+		gone[g.Key()] = true
 	}
-	managementVRF := db["MGMT_VRF_CONFIG|vrf_global"]["mgmtVrfEnabled"] == "true"
+	managementVRF := db.HasManagementVRF()
 	for key := range db {
 		table := configdb.Table(key)
 		if !strings.HasSuffix(table, "INTERFACE") || gone[key] || (managementVRF && table == "MGMT_INTERFACE") {

@@ -2,10 +2,8 @@ package ports
 
 import (
 	"strconv"
-	"strings"
 
-	"ucentral-agent/internal/configdb"
-	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/configdb"
 )
 
 // BesideHandMade checks the LAGs against what others have configured, once every port has its role. It returns the rules
@@ -14,14 +12,6 @@ func (l *LAGs) BesideHandMade(roles *Roles) []configdb.Rule {
 	byName, panel := map[string]*lag{}, l.facts.Ports
 	for _, g := range l.all {
 		byName[g.Name] = g
-	}
-	// memberAt is the place that makes a port a member for the first time.
-	memberAt := func(name string) (jsondoc.Value, bool) {
-		g := l.owners[panel.Lookup(name)]
-		if g == nil || g.LeftOut || l.facts.DB.Has(configdb.Key("PORTCHANNEL_MEMBER", g.Name, name)) {
-			return jsondoc.Value{}, false
-		}
-		return g.at, true
 	}
 	var rules []configdb.Rule
 	for _, key := range l.facts.DB.Keys("PORTCHANNEL_MEMBER") {
@@ -33,25 +23,6 @@ func (l *LAGs) BesideHandMade(roles *Roles) []configdb.Rule {
 		case !l.keepsMTU(port, name):
 			at, _ := panel.NamedBy(port)
 			panel.Object(at, "%s takes the MTU of %s, which the agent did not make; list that LAG in lags to change it", port.Name, name)
-		}
-	}
-	if len(l.all) == 0 {
-		return rules
-	}
-	for _, key := range l.facts.DB.Keys("ACL_TABLE") {
-		for name := range strings.SplitSeq(l.facts.DB[key]["ports@"], ",") {
-			if at, joins := memberAt(name); joins {
-				panel.Object(at, "%s is bound to %s, and orchagent drops a table that names a LAG's member; unbind it first", name, key)
-			}
-		}
-	}
-	for _, key := range l.facts.DB.Keys("VLAN_SUB_INTERFACE") {
-		name, _, _ := strings.Cut(configdb.Part(key, 1), ".")
-		if number, short := strings.CutPrefix(name, "Eth"); short && !strings.HasPrefix(name, "Ethernet") {
-			name = "Ethernet" + number
-		}
-		if at, joins := memberAt(name); joins {
-			panel.Object(at, "%s has %s, which a LAG's member cannot; remove it first", name, key)
 		}
 	}
 	return rules

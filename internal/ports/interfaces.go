@@ -1,12 +1,13 @@
 package ports
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -17,6 +18,14 @@ type Gateway struct {
 	VRF       string   // "" for the default one
 	Links     []string // the ports and LAGs that the subnet is on
 	At        jsondoc.Value
+
+	// spelling is the document's own of an IPv6 address, where the switch's row has that and not the usual one.
+	spelling string
+}
+
+// Key returns that of the address's row.
+func (g Gateway) Key() string {
+	return configdb.Key(g.Interface, cmp.Or(g.spelling, g.Prefix.String()))
 }
 
 // VLAN is a VLAN of the interfaces section.
@@ -26,6 +35,7 @@ type VLAN struct {
 	Links   []string
 	Ports   []*configdb.Port
 	Subnets []netip.Prefix
+	MTU     int
 	At      jsondoc.Value
 }
 
@@ -59,7 +69,6 @@ func (l Layout) InDefaultVRF() []Gateway {
 func Interfaces(section jsondoc.Value, vrfs map[int64]string, facts *configdb.Facts, roles *Roles) Layout {
 	t := interfaces{Layout: Layout{VLANs: VLANs{}}, facts: facts, roles: roles, vrfs: vrfs}
 	for _, entry := range section.Items() {
-		entry.Standard("name", "role", "vlan", "ethernet", "ipv4", "mtu")
 		entry.Get("name").Text(255, "")
 		entry.Get("role").OneOf("", "upstream", "downstream")
 		if entry.Get("vlan").Present() {
@@ -79,7 +88,7 @@ type interfaces struct {
 }
 
 func (t *interfaces) vlan(entry jsondoc.Value) {
-	vlan := entry.Get("vlan").Standard("id", "proto")
+	vlan := entry.Get("vlan")
 	id := vlan.Get("id").Int(1, 4094, 0)
 	switch proto := vlan.Get("proto"); {
 	case proto.OneOf("802.1q", "802.1q", "802.1ad") != "802.1q":
@@ -100,16 +109,18 @@ func (t *interfaces) vlan(entry jsondoc.Value) {
 	t.VLANs[id] = defined
 	fields := configdb.Fields{"vlanid": number}
 	if mtu := entry.Get("mtu"); mtu.Present() {
-		fields["mtu"] = strconv.FormatInt(mtu.Int(1280, 9216, 0), 10)
+		fields["mtu"] = strconv.FormatInt(mtu.Int(leastMTU, mostMTU, 0), 10)
 	}
 	t.Rules = append(t.Rules, configdb.Row("VLAN|"+name, fields, configdb.From(vlan, "")))
 	for _, members := range entry.Get("ethernet").Items() {
-		members.Standard("select-ports", "vlan-tag")
 		// In uCentral, auto tags an upstream interface and leaves a downstream one untagged.
 		tag := members.Get("vlan-tag").OneOf("auto", "tagged", "un-tagged", "auto")
 		tagged := tag == "tagged" || (tag == "auto" && entry.Get("role").OneOf("", "upstream", "downstream") == "upstream")
 		selectors := members.Get("select-ports")
 		selected := t.facts.Ports.Select(selectors)
+		if i := slices.IndexFunc(selected, func(port *configdb.Port) bool { return port.LAG != nil && port.LAG.LeftOut }); i >= 0 {
+			selectors.Unsupported("%s is left out, so its ports do not join %s", selected[i].LAG.Name, name)
+		}
 		joined := t.roles.Switched(configdb.Links(selected), name, tagged, selectors)
 		defined.Links, defined.Ports = append(defined.Links, joined...), append(defined.Ports, selected...)
 		t.Rules = append(t.Rules, configdb.Rule{
@@ -122,26 +133,30 @@ func (t *interfaces) vlan(entry jsondoc.Value) {
 	for _, gateway := range gateways {
 		defined.Subnets = append(defined.Subnets, gateway.Prefix)
 	}
-	t.addresses(Gateway{Interface: "VLAN_INTERFACE|" + name, VRF: t.vrfs[id], Links: defined.Links}, gateways)
+	t.fitMTU(defined)
+	t.addresses(Gateway{Interface: "VLAN_INTERFACE|" + name, VRF: t.vrfs[id], Links: defined.Links}, append(gateways, t.ipv6Subnets(entry)...))
 }
 
 func (t *interfaces) routedPort(entry jsondoc.Value) {
-	addresses := subnets(entry.Get("ipv4"))
+	addresses := append(subnets(entry.Get("ipv4")), t.ipv6Subnets(entry)...)
 	if len(addresses) == 0 {
 		entry.Unsupported("an interface needs a vlan, or one port and a static address, so it is left out")
 		return
 	}
 	var selected []*configdb.Port
 	for _, members := range entry.Get("ethernet").Items() {
-		selected = append(selected, t.facts.Ports.Select(members.Standard("select-ports", "vlan-tag").Get("select-ports"))...)
+		selected = append(selected, t.facts.Ports.Select(members.Get("select-ports"))...)
 	}
 	links := configdb.Links(selected)
+	if !entry.Get("ethernet").Present() { // the key may have slipped out, and the port would lose its address
+		t.facts.Ports.Object(entry.Get("ethernet"), `is missing, so the address is on no port; write "ethernet": [{"select-ports": [...]}], or a vlan`)
+	}
 	if len(links) != 1 {
 		entry.Unsupported("an interface without a vlan is one routed port or LAG, and this selects %d; it is left out", len(links))
 		return
 	}
 	if mtu := entry.Get("mtu"); mtu.Present() {
-		mtu.Unsupported("set the MTU of a routed port in third-party.fabric.ports")
+		mtu.Ignored("set the MTU of a routed port in third-party.fabric.ports")
 	}
 	t.roles.Routed(links, entry.Get("ethernet"))
 	table := choose(strings.HasPrefix(links[0], configdb.LAGPrefix), "PORTCHANNEL_INTERFACE", "INTERFACE")
@@ -149,7 +164,6 @@ func (t *interfaces) routedPort(entry jsondoc.Value) {
 }
 
 func subnets(ipv4 jsondoc.Value) []Gateway {
-	ipv4.Standard("addressing", "subnet", "gateway", "multicast")
 	addressing := ipv4.Get("addressing")
 	switch addressing.OneOf("static", "static", "dynamic", "none") {
 	case "dynamic":
@@ -163,7 +177,7 @@ func subnets(ipv4 jsondoc.Value) []Gateway {
 	if prefixes[0].IsList() {
 		prefixes = nil
 		for _, subnet := range ipv4.Get("subnet").Items() {
-			if subnet.Standard("prefix", "vrf").Get("vrf").Present() {
+			if subnet.Get("vrf").Present() {
 				subnet.Unsupported("VRFs have names here, not numbers, so this address is left out; list its VLAN in third-party.fabric.evpn.vrfs")
 				continue
 			}
@@ -185,6 +199,39 @@ func subnets(ipv4 jsondoc.Value) []Gateway {
 	return gateways
 }
 
+// ipv6Subnets reads one address, as the published schema has it, or a list like that of ipv4.
+func (t *interfaces) ipv6Subnets(entry jsondoc.Value) (gateways []Gateway) {
+	ipv6 := entry.Get("ipv6")
+	addressing, list := ipv6.Get("addressing"), ipv6.Get("subnet")
+	if t.facts.KeepsFormerDefaults() || addressing.OneOf("static", "static", "dynamic") == "dynamic" {
+		if ipv6.Present() {
+			ipv6.Unsupported("only static addresses are configured, and only by a push")
+		}
+		return nil
+	}
+	prefixes := []jsondoc.Value{list}
+	if list.IsList() {
+		prefixes = nil
+		for _, subnet := range list.Items() {
+			prefixes = append(prefixes, subnet.Get("prefix").Required())
+		}
+	}
+	for _, at := range prefixes {
+		text := strings.TrimSpace(at.Text(64, ""))
+		prefix, err := netip.ParsePrefix(text)
+		switch address := prefix.Addr(); {
+		case !at.Present():
+		case strings.HasPrefix(text, "auto"):
+			at.Unsupported("SONiC takes no address from a delegated prefix")
+		case err != nil || !address.Is6() || address.Is4In6() || !address.IsGlobalUnicast() || prefix.IsSingleIP():
+			at.Expected("the switch's IPv6 address with the length of its subnet, such as 2001:db8::1/64")
+		default:
+			gateways = append(gateways, Gateway{Prefix: prefix, At: at, spelling: text})
+		}
+	}
+	return gateways
+}
+
 // addresses adds the rows of some gateways, on the interface that common describes.
 func (t *interfaces) addresses(common Gateway, gateways []Gateway) {
 	rules := &t.Rules
@@ -193,16 +240,20 @@ func (t *interfaces) addresses(common Gateway, gateways []Gateway) {
 	}
 	for i, gateway := range gateways {
 		origin := configdb.From(gateway.At, "")
-		if was := t.facts.DB[common.Interface]["vrf_name"]; i == 0 && was != "" && was != common.VRF {
-			gateway.At.Warn("%s leaves %s, in which it was put by hand", configdb.Part(common.Interface, 1), was)
+		if common.VRF != "" && gateway.Prefix.Addr().Is6() {
+			gateway.At.Unsupported("a tenant's VRF carries only IPv4, so this address is left out")
+			continue
 		}
 		if i == 0 && common.VRF == "" {
 			*rules = append(*rules, DefaultVRF([]string{common.Interface}, origin)...)
 		} else if i == 0 {
 			*rules = append(*rules, configdb.Row(common.Interface, configdb.Fields{"vrf_name": common.VRF}, origin))
 		}
-		*rules = append(*rules, configdb.Row(configdb.Key(common.Interface, gateway.Prefix.String()), nil, origin))
-		common.Prefix, common.At = gateway.Prefix, gateway.At
+		common.Prefix, common.At, common.spelling = gateway.Prefix, gateway.At, gateway.spelling
+		if !t.facts.DB.Has(common.Key()) {
+			common.spelling = ""
+		}
+		*rules = append(*rules, configdb.Row(common.Key(), nil, origin))
 		t.Gateways = append(t.Gateways, common)
 	}
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -20,6 +21,8 @@ type lag struct {
 	said    map[string]jsondoc.Value
 	down    bool
 	mclag   jsondoc.Value
+	// saysLACP is false for a trunk-group of which the document does not say whether LACP runs.
+	saysLACP bool
 }
 
 // LAGs is the document's link aggregation groups.
@@ -38,20 +41,26 @@ func ReadLAGs(ethernet, section jsondoc.Value, facts *configdb.Facts) *LAGs {
 		if number := entry.Get("trunk-group"); number.Present() {
 			l.join(number, entry.Get("select-ports")).readLACP(lacp)
 		} else if lacp.Get("lacp-enable").Bool(false) {
-			lacp.Unsupported("LACP runs only on the members of a trunk-group")
+			lacp.Ignored("LACP runs only on the members of a trunk-group")
 		}
 	}
 	for _, entry := range section.Items() {
-		entry.Closed("id", "select-ports", "enabled", "min-links", "fallback", "fast-rate", "mclag")
+		entry.Closed("id", "name", "select-ports", "enabled", "min-links", "fallback", "fast-rate", "mclag")
 		g := l.join(entry.Get("id").Required(), entry.Get("select-ports"))
+		g.spell(entry.Get("name"))
 		g.option("min_links", strconv.FormatInt(entry.Get("min-links").Int(1, 1024, 1), 10), entry.Get("min-links"))
 		g.option("fallback", strconv.FormatBool(entry.Get("fallback").Bool(false)), entry.Get("fallback"))
 		g.option("fast_rate", strconv.FormatBool(entry.Get("fast-rate").Bool(false)), entry.Get("fast-rate"))
-		if g.down = !entry.Get("enabled").Bool(!g.down); entry.Get("mclag").Bool(false) {
+		g.saysLACP = true
+		g.down = !entry.Get("enabled").Bool(!g.down)
+		if entry.Get("mclag").Bool(false) {
 			g.mclag = entry.Get("mclag")
 		}
 	}
 	for _, g := range l.all {
+		if !g.saysLACP {
+			facts.Ports.Object(g.at, `%s may mean a static trunk, which SONiC lacks: it would stay down; write "lacp-config": {"lacp-enable": true}`, g.at.Found())
+		}
 		if !facts.Image.Model.HasRow("PORTCHANNEL|"+g.Name) || !facts.Image.Model.HasRow("PORTCHANNEL_MEMBER|"+g.Name) {
 			g.leaveOut(g.at, "this image does not model PORTCHANNEL")
 		}
@@ -84,6 +93,17 @@ func (l *LAGs) join(number, selectors jsondoc.Value) *lag {
 	return g
 }
 
+// spell takes a name with leading zeros, such as PortChannel0001, which a switch's own LAG may have.
+func (g *lag) spell(name jsondoc.Value) {
+	text := name.Text(15, g.Name)
+	digits, prefixed := strings.CutPrefix(text, configdb.LAGPrefix)
+	if !prefixed || strings.TrimLeft(digits, "0") != strings.TrimLeft(strings.TrimPrefix(g.Name, configdb.LAGPrefix), "0") {
+		name.Expected(g.Name + ", or that with zeros before the number")
+		return
+	}
+	g.Name = text
+}
+
 func (g *lag) option(field, value string, at jsondoc.Value) {
 	switch earlier := g.said[field]; {
 	case !at.Present():
@@ -100,23 +120,22 @@ func (g *lag) leaveOut(at jsondoc.Value, why string) {
 }
 
 func (g *lag) readLACP(lacp jsondoc.Value) {
-	lacp.Standard("lacp-enable", "lacp-role", "lacp-mode", "lacp-timeout", "lacp-port-admin-key", "lacp-pchan-admin-key",
-		"lacp-port-priority", "lacp-system-priority")
-	if enable := lacp.Get("lacp-enable"); !enable.Present() {
-		g.at.Warn("SONiC has no static trunks, so %s runs LACP, and stays down until the other end does", g.Name)
-	} else if !enable.Bool(true) {
-		g.leaveOut(enable, "SONiC has no static trunks")
+	if enable := lacp.Get("lacp-enable"); enable.Present() {
+		g.saysLACP = true
+		if !enable.Bool(true) {
+			g.leaveOut(enable, "SONiC has no static trunks")
+		}
 	}
 	if mode := lacp.Get("lacp-mode"); mode.OneOf("active", "active", "passive") == "passive" {
 		mode.Warn("SONiC's LACP is always active")
 	}
 	if role := lacp.Get("lacp-role"); role.OneOf("actor", "actor", "partner") == "partner" {
-		role.Unsupported("SONiC has no settings for the partner")
+		role.Ignored("SONiC has no settings for the partner")
 	}
 	for _, key := range []string{"lacp-port-priority", "lacp-system-priority"} {
 		const usual = 32768
 		if lacp.Get(key).Int(1, 65535, usual) != usual {
-			lacp.Get(key).Unsupported("SONiC has no setting for LACP priorities")
+			lacp.Get(key).Ignored("SONiC has no setting for LACP priorities")
 		}
 	}
 	timeout, key := lacp.Get("lacp-timeout"), lacp.Get("lacp-pchan-admin-key")
@@ -153,7 +172,7 @@ func (l *LAGs) Rules(roles *Roles) []configdb.Rule {
 			case l.facts.Image.Model.HasField(key, field):
 				row.Set[field] = value
 			default:
-				g.said[field].Unsupported("this image does not model PORTCHANNEL %s", field)
+				g.said[field].Ignored("this image does not model PORTCHANNEL %s", field)
 			}
 		}
 		rules = append(rules, row, configdb.Rule{Keys: configdb.KeysOf("PORTCHANNEL_MEMBER|"+g.Name, configdb.Names(members)), Origin: origin})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -46,9 +46,9 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs, own []Gateway) []config
 		"source_ip": source.String(), "peer_ip": peer.String(), "keepalive_interval": strconv.FormatInt(keepalive, 10),
 		"session_timeout": strconv.FormatInt(section.Get("session-timeout").Int(3*keepalive, 3600, max(30, 3*keepalive)), 10),
 	}
-	if link := l.peerLink(section.Get("peer-link")); link != "" {
+	link := l.peerLink(section.Get("peer-link"))
+	if link != "" {
 		fields["peer_link"] = link
-		checkPeerLink(section.Get("peer-link"), link, shared, vlans)
 	}
 	if slices.ContainsFunc(own, func(g Gateway) bool { return g.Prefix.Addr() == peer }) {
 		section.Get("peer").Expected("the other switch's address, not one of this one's")
@@ -63,6 +63,7 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs, own []Gateway) []config
 		section.Unsupported("%s, so each LAG is this switch's alone", why)
 		return nil
 	}
+	l.checkPeerLink(section.Get("peer-link"), link, shared, vlans)
 	for _, key := range l.facts.DB.Keys("MCLAG_DOMAIN") {
 		if key != "MCLAG_DOMAIN|"+domain {
 			l.facts.Ports.Object(section, "SONiC has one domain, and the agent did not write %s; remove it, or use its number", key)
@@ -80,11 +81,17 @@ func (l *LAGs) MCLAG(section jsondoc.Value, vlans VLANs, own []Gateway) []config
 	return rules
 }
 
-func checkPeerLink(at jsondoc.Value, link string, shared []string, vlans VLANs) {
+// checkPeerLink refuses a VLAN of a shared LAG that has no way to the other switch.
+func (l *LAGs) checkPeerLink(at jsondoc.Value, link string, shared []string, vlans VLANs) {
+	const loss = "so a server that loses its link to this switch would lose the traffic that arrives here"
 	for _, id := range slices.Sorted(maps.Keys(vlans)) {
-		members := vlans[id].Links
-		if !slices.Contains(members, link) && slices.ContainsFunc(shared, func(lag string) bool { return slices.Contains(members, lag) }) {
-			at.Warn("%s is not in %s, so a server that loses its link to this switch loses the traffic that arrives here", link, vlans[id].Name)
+		vlan := vlans[id]
+		switch isShared := slices.ContainsFunc(shared, func(lag string) bool { return slices.Contains(vlan.Links, lag) }); {
+		case !isShared || slices.Contains(vlan.Links, link):
+		case !at.Present():
+			l.facts.Ports.Object(at, "is missing, %s; name the port or LAG to the other switch, and put it in %s", loss, vlan.Name)
+		case link != "":
+			l.facts.Ports.Object(at, `%s is not in %s, %s; add {"select-ports": [%q], "vlan-tag": "tagged"} to %s.ethernet`, link, vlan.Name, loss, link, vlan.At.Path())
 		}
 	}
 }

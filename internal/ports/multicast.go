@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -36,9 +36,8 @@ type snooping struct {
 
 // Multicast translates unit.multicast and the ipv4.multicast of each interface.
 func Multicast(unit, interfaces jsondoc.Value, vlans VLANs, facts *configdb.Facts) []configdb.Rule {
-	unit.Standard("igmp-snooping-enable", "mld-snooping-enable", "querier-enable")
 	if mld := unit.Get("mld-snooping-enable"); mld.Bool(false) {
-		mld.Unsupported("no public table turns on MLD snooping")
+		mld.Ignored("no public table turns on MLD snooping")
 	}
 	s := snooping{facts: facts, enabled: unit.Get("igmp-snooping-enable").Bool(true), querier: unit.Get("querier-enable").Bool(false)}
 	byEntry := map[string]*VLAN{}
@@ -46,7 +45,7 @@ func Multicast(unit, interfaces jsondoc.Value, vlans VLANs, facts *configdb.Fact
 		byEntry[vlan.At.Path()] = vlan
 	}
 	for _, entry := range interfaces.Items() {
-		igmp := entry.Get("ipv4").Get("multicast").Standard("igmp").Get("igmp")
+		igmp := entry.Get("ipv4").Get("multicast").Get("igmp")
 		if vlan := byEntry[entry.Path()]; igmp.Present() && vlan == nil {
 			igmp.Unsupported("snooping needs a VLAN, and this interface has none that is configured")
 		} else if igmp.Present() {
@@ -57,8 +56,6 @@ func Multicast(unit, interfaces jsondoc.Value, vlans VLANs, facts *configdb.Fact
 }
 
 func (s *snooping) read(igmp jsondoc.Value, vlan *VLAN) {
-	igmp.Standard("snooping-enable", "version", "querier-enable", "fast-leave-enable", "query-interval",
-		"last-member-query-interval", "max-response-time", "static-mcast-groups")
 	number := func(key string, low, high, fallback int64) string {
 		return strconv.FormatInt(igmp.Get(key).Int(low, high, fallback), 10)
 	}
@@ -72,7 +69,7 @@ func (s *snooping) read(igmp jsondoc.Value, vlan *VLAN) {
 		"last-member-query-interval": number("last-member-query-interval", 100, 25500, 1000),
 	}, configdb.From(igmp, ""))}
 	for _, group := range igmp.Get("static-mcast-groups").Items() {
-		rules = append(rules, s.static(group.Standard("address", "egress-ports"), vlan)...)
+		rules = append(rules, s.static(group, vlan)...)
 	}
 	switch why := SnoopingUnavailable(s.facts); {
 	case !igmp.Get("snooping-enable").Bool(true) || !s.enabled:
@@ -82,7 +79,8 @@ func (s *snooping) read(igmp jsondoc.Value, vlan *VLAN) {
 	case why != "":
 		igmp.Unsupported("%s", why)
 	default:
-		if s.rules = append(s.rules, rules...); !querier {
+		s.rules = append(s.rules, rules...)
+		if !querier {
 			igmp.Warn("this switch is not the querier, so groups are kept only while another device on %s queries", vlan.Name)
 		}
 	}
@@ -95,7 +93,8 @@ func (s *snooping) static(group jsondoc.Value, vlan *VLAN) []configdb.Rule {
 		at.Expected("an IPv4 multicast address outside " + localControl.String())
 	}
 	links := configdb.Links(s.facts.Ports.Select(selectors))
-	if s.members += len(links); s.members > maxStaticMembers {
+	s.members += len(links)
+	if s.members > maxStaticMembers {
 		selectors.Invalid("the document passes the limit of %d static group members", maxStaticMembers)
 		return nil
 	}

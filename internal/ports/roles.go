@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -64,7 +64,8 @@ func (r *Roles) Switched(ports []string, vlan string, tagged bool, at jsondoc.Va
 		case !tagged && role.untagged != "":
 			clashes.add(port, "already untagged in "+role.untagged+", and a port has one untagged VLAN")
 		default:
-			if role.vlans[vlan] = true; !tagged {
+			role.vlans[vlan] = true
+			if !tagged {
 				role.untagged = vlan
 			}
 			joined = append(joined, port)
@@ -90,7 +91,7 @@ func (c clashes) report(at jsondoc.Value) {
 func (r *Roles) Claims(db configdb.DB, gateways []Gateway) []configdb.Rule {
 	wanted := map[string]bool{}
 	for _, g := range gateways {
-		wanted[configdb.Key(g.Interface, g.Prefix.String())] = true
+		wanted[g.Key()] = true
 	}
 	aside := map[jsondoc.Value][]string{}
 	subnets := map[netip.Prefix]jsondoc.Value{}
@@ -142,11 +143,7 @@ func (r *Roles) reaches(key string, subnets map[netip.Prefix]jsondoc.Value) (jso
 	if role := r.byPort[configdb.LinkOf(key)]; role != nil {
 		return role.at, !role.routed
 	}
-	peer := configdb.Part(key, 2)
-	if peer == "" { // bgpcfgd's key has no VRF
-		peer = configdb.Part(key, 1)
-	}
-	address, err := netip.ParseAddr(peer)
+	address, err := netip.ParseAddr(configdb.PeerOf(key))
 	for bits := address.BitLen(); err == nil && bits > 0 && len(subnets) > 0; bits-- {
 		if at, found := subnets[netip.PrefixFrom(address, bits).Masked()]; found {
 			return at, true

@@ -2,12 +2,9 @@
 package ports
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
-	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -22,16 +19,19 @@ type setting struct {
 type Settings struct {
 	facts  *configdb.Facts
 	byPort map[*configdb.Port]map[string]setting
+	faults faults
+	// platform is read when a port first needs it.
+	platform    platformSpeeds
+	platformErr error
 }
 
 // ReadSettings reads the standard ethernet section and then fabric.ports. It gives the ports in
-// facts their new speed and MTU, which the other translators calculate with.
-func ReadSettings(ethernet, fabricPorts jsondoc.Value, facts *configdb.Facts) *Settings {
+// facts the speed of their link and their new MTU, which the other translators calculate with.
+func ReadSettings(ethernet, fabricPorts, interfaces jsondoc.Value, facts *configdb.Facts) *Settings {
 	s := &Settings{facts: facts, byPort: map[*configdb.Port]map[string]setting{}}
 	for _, entry := range ethernet.Items() {
-		entry.Standard("select-ports", "name", "enabled", "speed", "duplex", "autoneg", "trunk-group", "lacp-config")
 		if duplex := entry.Get("duplex"); duplex.OneOf("full", "full", "half") == "half" {
-			duplex.Unsupported("SONiC has no setting for half duplex")
+			duplex.Ignored("SONiC has no setting for half duplex")
 		}
 		s.add(entry, linkSettings(entry, entry.Get("name")))
 	}
@@ -39,40 +39,27 @@ func ReadSettings(ethernet, fabricPorts jsondoc.Value, facts *configdb.Facts) *S
 		entry.Closed("select-ports", "enabled", "speed", "mtu", "fec", "autoneg", "description")
 		mtu, fec := entry.Get("mtu"), entry.Get("fec")
 		s.add(entry, append(linkSettings(entry, entry.Get("description")),
-			// IPv6, and with it unnumbered BGP, stops below 1280.
-			setting{field: "mtu", value: strconv.FormatInt(mtu.Int(1280, 9216, configdb.DefaultMTU), 10), at: mtu},
+			setting{field: "mtu", value: strconv.FormatInt(mtu.Int(leastMTU, mostMTU, configdb.DefaultMTU), 10), at: mtu},
 			setting{field: "fec", value: fec.OneOf("none", "rs", "fc", "none", "auto"), at: fec}))
 	}
 	for _, port := range facts.Ports.All {
 		if mtu, ok := s.byPort[port]["mtu"]; ok {
-			port.MTU, _ = strconv.Atoi(mtu.value)
+			port.MTU = number(mtu.value)
 		}
-		port.Disabled = s.byPort[port]["admin_status"].value == "down"
-		state := facts.State["PORT_TABLE|"+port.Name]
-		if speed, ok := s.byPort[port]["speed"]; ok && s.check(port, speed, cmp.Or(state["supported_speeds"], ethernetSpeeds), "a speed in Mb/s") {
-			port.Speed, _ = strconv.Atoi(speed.value)
-		}
-		if fec, ok := s.byPort[port]["fec"]; ok && state != nil {
-			s.check(port, fec, supportedFECs(state), "a FEC mode")
-		}
+		s.checkSpeed(port)
+		port.Speed = s.linkSpeed(port)
+		s.fitFEC(port)
 	}
+	s.faults.report()
+	s.raiseToVLANs(interfaces)
 	return s
-}
-
-// supportedFECs has auto only if the port lists it. Where the ASIC lacks that mode, orchagent drops the port's
-// whole row, and at the next boot the port stays down.
-func supportedFECs(state configdb.Fields) string {
-	if listed := state["supported_fecs"]; listed != "" && listed != "N/A" {
-		return listed
-	}
-	return "none,rs,fc"
 }
 
 func linkSettings(entry, description jsondoc.Value) []setting {
 	enabled, speed, autoneg := entry.Get("enabled"), entry.Get("speed"), entry.Get("autoneg")
 	return []setting{
 		{field: "admin_status", value: choose(enabled.Bool(true), "up", "down"), at: enabled},
-		{field: "speed", value: strconv.FormatInt(speed.Int(10, 1_600_000, 0), 10), at: speed},
+		{field: "speed", value: strconv.FormatInt(readSpeed(speed), 10), at: speed},
 		{field: "autoneg", value: choose(autoneg.Bool(false), "on", "off"), at: autoneg},
 		{field: "description", value: description.Text(255, ""), at: description},
 	}
@@ -102,25 +89,35 @@ func (s *Settings) set(port *configdb.Port, one setting) {
 	s.byPort[port][one.field] = one
 }
 
-// ethernetSpeeds stands in where the switch does not list a port's own.
-const ethernetSpeeds = "10,100,1000,2500,5000,10000,20000,25000,40000,50000,100000,200000,400000,800000,1600000"
-
-// check refuses a value that the port lacks: on many releases it would end orchagent. A running
-// document is not refused for a port that a breakout has changed; the setting is left out.
-func (s *Settings) check(port *configdb.Port, one setting, supported, what string) bool {
-	if slices.Contains(strings.Split(supported, ","), one.value) || one.value == s.facts.DB["PORT|"+port.Name][one.field] {
-		return true
+// BringUp decides the admin state of each port whose document does not state it. Only a role brings a port up:
+// a section that tunes or watches it leaves it as it is.
+func (s *Settings) BringUp(roles *Roles) {
+	for _, port := range s.facts.Ports.All {
+		_, stated := s.byPort[port]["admin_status"]
+		switch role := roles.byPort[port.Name]; {
+		case stated:
+		case role != nil:
+			s.set(port, setting{"admin_status", "up", role.at, "a port that the document gives a role is brought up"})
+		case s.facts.KeepsFormerDefaults() && s.facts.Former.BroughtUp[port.Name]:
+			port.Up = true // Rules finds the place that names it
+		}
+		if state, decided := s.byPort[port]["admin_status"]; decided {
+			port.Up = state.value == "up"
+		}
 	}
-	if supported = strings.ReplaceAll(supported, ",", ", "); s.facts.Ports.Following() {
-		one.at.Unsupported("left out on the ports that now have only %s", supported)
-	} else {
-		one.at.Expected(what + " that the selected ports have: " + supported)
-	}
-	delete(s.byPort[port], one.field)
-	return false
 }
 
-// Rules returns the PORT rules. It is called last, since every port that any section names is brought up.
+// keepUp deals with a port that an earlier version brought up only because the document names it. Giving it back could shut it.
+func (s *Settings) keepUp(port *configdb.Port, selector jsondoc.Value) {
+	switch {
+	case s.facts.KeepsFormerDefaults():
+		s.set(port, setting{"admin_status", "up", selector, "an earlier version brought up every port that the document names"})
+	case !port.Up:
+		selector.Invalid(`%s is up only because an earlier version brought up every port that a document names; give it "enabled": true or false in ports`, port.Name)
+	}
+}
+
+// Rules returns the PORT rules. It is called last, when every section has named its ports.
 func (s *Settings) Rules() []configdb.Rule {
 	var rules []configdb.Rule
 	index := map[setting]int{}
@@ -129,10 +126,10 @@ func (s *Settings) Rules() []configdb.Rule {
 		if !named {
 			continue
 		}
-		if _, stated := s.byPort[port]["admin_status"]; !stated {
-			s.set(port, setting{"admin_status", "up", selector, "a port that the document names is brought up"})
+		if _, decided := s.byPort[port]["admin_status"]; !decided && s.facts.Former != nil && s.facts.Former.BroughtUp[port.Name] {
+			s.keepUp(port, selector)
 		}
-		for _, field := range []string{"admin_status", "speed", "mtu", "fec", "autoneg", "description"} {
+		for _, field := range []string{"admin_status", "speed", advertised, advertised + "@", "mtu", "fec", "autoneg", "description"} {
 			one, ok := s.byPort[port][field]
 			if !ok {
 				continue

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
 
@@ -24,16 +24,16 @@ type routes map[netip.Prefix]route
 
 // Routes translates globals.ipv4-blackhole, and the ipv4.gateway of each interface.
 // frrcfgd says that frrcfgd will read the rows, and not bgpcfgd.
-func Routes(globals, interfaces jsondoc.Value, subnets Subnets, frrcfgd bool, facts *configdb.Facts) []configdb.Rule {
+func Routes(globals, interfaces jsondoc.Value, subnets Subnets, frrcfgd bool) []configdb.Rule {
 	all := routes{}
-	for _, entry := range globals.Standard("ipv4-blackhole").Get("ipv4-blackhole").Items() {
-		if prefix, served := destination(entry.Standard("prefix", "vrf")); served {
+	for _, entry := range globals.Get("ipv4-blackhole").Items() {
+		if prefix, served := destination(entry); served {
 			all.add(prefix, netip.IPv4Unspecified(), 0, entry)
 		}
 	}
 	for _, iface := range interfaces.Items() {
 		gateways := iface.Get("ipv4").Get("gateway")
-		if gateways.Present() && !gateways.IsList() {
+		if _, ofAccessPoint := gateways.Plain().(string); ofAccessPoint {
 			gateways.Unsupported("a switch's gateway is a list of prefix and nexthop")
 			continue
 		}
@@ -44,9 +44,6 @@ func Routes(globals, interfaces jsondoc.Value, subnets Subnets, frrcfgd bool, fa
 
 	var rules []configdb.Rule
 	for _, prefix := range slices.SortedFunc(maps.Keys(all), netip.Prefix.Compare) {
-		if prefix.Bits() == 0 && !hasManagementVRF(facts) {
-			all[prefix].at.Warn("without the management VRF, this route also takes the connections that the switch opens, such as the one to the controller")
-		}
 		rule := all[prefix].rule(prefix)
 		if frrcfgd {
 			maps.Copy(rule.Set, CorrectRoute(rule.Set))
@@ -71,7 +68,7 @@ func destination(entry jsondoc.Value) (prefix netip.Prefix, served bool) {
 }
 
 func (all routes) addGateway(entry jsondoc.Value, subnets []netip.Prefix) {
-	prefix, served := destination(entry.Standard("prefix", "nexthop", "vrf", "metric"))
+	prefix, served := destination(entry)
 	if !served {
 		return
 	}

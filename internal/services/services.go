@@ -4,16 +4,12 @@ package services
 import (
 	"net/netip"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
 )
-
-// maxNTPServers is sonic-ntp.yang's max-elements.
-const maxNTPServers = 10
 
 var domainName = regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
@@ -30,30 +26,12 @@ func host(v jsondoc.Value) string {
 	return text
 }
 
-// NTP translates services.ntp. Servers that the switch already has stay beside these.
-func NTP(section jsondoc.Value, facts *configdb.Facts) []configdb.Rule {
-	if local := section.Standard("servers", "local-server").Get("local-server"); local.Bool(false) {
-		local.Unsupported("the switch is only a client of NTP")
-	}
-	servers, keys := section.Get("servers"), []string{}
-	for _, server := range servers.Items() {
-		if name := host(server); name != "" {
-			keys = append(keys, "NTP_SERVER|"+name)
-		}
-	}
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	if len(keys) == 0 {
-		return nil
-	}
-	if all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, facts.DB.Keys("NTP_SERVER"))))); len(all) > maxNTPServers {
-		servers.Invalid("with those that the switch already has, this makes %d NTP servers, and SONiC takes %d", len(all), maxNTPServers)
-	}
-	return []configdb.Rule{{Keys: keys, Origin: configdb.From(servers, "")}}
-}
+// severities is by priority. SONiC's model has nothing above crit.
+var severities = []string{"crit", "crit", "crit", "error", "warn", "notice", "info", "debug"}
 
 // Log translates services.log.
 func Log(section jsondoc.Value, facts *configdb.Facts) []configdb.Rule {
-	if !section.Standard("host", "port", "proto", "priority").Get("host").Present() {
+	if !section.Get("host").Present() {
 		if section.Get("port").Present() || section.Get("proto").Present() || section.Get("priority").Present() {
 			section.Unsupported("only logging to a server is configured, and this names no host")
 		}
@@ -67,18 +45,13 @@ func Log(section jsondoc.Value, facts *configdb.Facts) []configdb.Rule {
 		fields["protocol"] = proto.OneOf("udp", "udp", "tcp")
 	}
 	if priority := section.Get("priority"); priority.Present() {
-		// SONiC's model has nothing above crit.
-		fields["severity"] = []string{"crit", "crit", "crit", "error", "warn", "notice", "info", "debug"}[priority.Int(0, 7, 7)]
+		fields["severity"] = severities[priority.Int(0, 7, 7)]
 	}
-	if hasManagementVRF(facts) {
+	if facts.DB.HasManagementVRF() {
 		fields["vrf"] = "mgmt"
 	}
 	if name == "" {
 		return nil
 	}
 	return []configdb.Rule{configdb.Row("SYSLOG_SERVER|"+name, fields, configdb.From(section, ""))}
-}
-
-func hasManagementVRF(facts *configdb.Facts) bool {
-	return facts.DB["MGMT_VRF_CONFIG|vrf_global"]["mgmtVrfEnabled"] == "true"
 }

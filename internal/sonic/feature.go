@@ -1,6 +1,6 @@
 package sonic
 
-import "ucentral-agent/internal/configdb"
+import "ucentral-agent/configdb"
 
 // The agent as SONiC's feature manager knows it.
 const (

@@ -27,6 +27,12 @@ type MissingError struct{ Program string }
 
 func (e *MissingError) Error() string { return "the program " + e.Program + " is missing" }
 
+// Failed reports whether a program ran and failed, as opposed to one that is missing.
+func Failed(err error) bool {
+	_, missing := errors.AsType[*MissingError](err)
+	return err != nil && !missing
+}
+
 // Find returns the path of one of the switch's own programs.
 func (h Host) Find(program string) (string, error) {
 	for _, dir := range []string{"usr/local/sbin", "usr/local/bin", "usr/sbin", "usr/bin", "sbin", "bin"} {
@@ -42,6 +48,9 @@ func (h Host) Run(ctx context.Context, program string, args ...string) ([]byte, 
 	path, err := h.Find(program)
 	if err != nil {
 		return nil, err
+	}
+	if program == "vtysh" && h.dockerStopped(ctx) { // SONiC's is a docker exec
+		return nil, ErrDockerStopped
 	}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = append(os.Environ(), "TZ=UTC")
@@ -88,9 +97,23 @@ func Lock(path string) (unlock func(), err error) {
 	}, nil
 }
 
+// systemdPatience is for a question to systemd, and unitPatience for starting or stopping a unit.
+const systemdPatience, unitPatience = 5 * time.Second, time.Minute
+
+// Systemctl runs systemctl, and gives up on one that hangs.
+func (h Host) Systemctl(ctx context.Context, verb string, args ...string) ([]byte, error) {
+	patience := systemdPatience
+	if strings.HasSuffix(verb, "start") || verb == "stop" {
+		patience = unitPatience
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return h.Run(ctx, "systemctl", append([]string{verb}, args...)...)
+}
+
 // UnitStart returns when a systemd unit last started, or the zero time if systemd does not say.
 func (h Host) UnitStart(ctx context.Context, unit string) time.Time {
-	output, _ := h.Run(ctx, "systemctl", "show", unit, "--property=ActiveEnterTimestamp", "--value")
+	output, _ := h.Systemctl(ctx, "show", unit, "--property=ActiveEnterTimestamp", "--value")
 	started, _ := time.Parse("Mon 2006-01-02 15:04:05 MST", strings.TrimSpace(string(output)))
 	return started
 }

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 )
 
 // Version is what /etc/sonic/sonic_version.yml says.
@@ -58,6 +58,17 @@ func HeadroomTable(hwskuDir string) (string, error) {
 	return string(text), err
 }
 
+// PlatformFile returns the text of the platform.json above an HwSKU's directory, or of a copy in it, or "" if there is none.
+func PlatformFile(hwskuDir string) (string, error) {
+	for _, dir := range []string{hwskuDir, filepath.Dir(hwskuDir)} {
+		text, err := os.ReadFile(filepath.Join(dir, "platform.json"))
+		if !errors.Is(err, fs.ErrNotExist) {
+			return string(text), err
+		}
+	}
+	return "", nil
+}
+
 // ModelDir is where an image keeps its YANG models.
 const ModelDir = "usr/local/yang-models"
 
@@ -88,3 +99,6 @@ func (m *Models) Get() (*configdb.Model, error) {
 	}
 	return m.model, nil
 }
+
+// ErrMultiASIC reports a switch with one Redis per ASIC.
+var ErrMultiASIC = errors.New("this is a multi-ASIC switch (database_global.json lists ASIC namespaces); only single-ASIC switches are supported")

@@ -34,7 +34,8 @@ func (h Host) RunJob(ctx context.Context, job Job) error {
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = string(h), job.Output, job.Output, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err = cmd.Run(); err != nil && ctx.Err() != nil {
+	err = cmd.Run()
+	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}
 	if err != nil {

@@ -2,15 +2,29 @@ package sonic
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"time"
 
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/atomicfile"
-	"ucentral-agent/internal/configdb"
 )
 
 // SavedConfigPath is the configuration that a switch boots from.
 const SavedConfigPath = "etc/sonic/config_db.json"
+
+// OriginalConfigPath is the configuration from before the agent's first push. Removing the package leaves it.
+const OriginalConfigPath = "etc/sonic/config_db.before-ucentral.json"
+
+// SavedAt returns when the saved configuration was written, or the zero time if there is none.
+func (h Host) SavedAt() time.Time {
+	info, err := os.Stat(h.Path(SavedConfigPath))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
 
 // SavedConfig reads the configuration that the switch boots from.
 func (h Host) SavedConfig() (configdb.DB, error) {
@@ -33,6 +47,11 @@ func (h Host) EditSavedConfig(changes []configdb.Change) error {
 	if err != nil || len(changes) == 0 {
 		return err
 	}
+	unlock, err := h.LockReload() // a reload is about to load this file
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -64,3 +83,16 @@ func (h Host) EditSavedConfig(changes []configdb.Change) error {
 	text, _ = json.MarshalIndent(tables, "", "    ")
 	return atomicfile.Write(path, append(text, '\n'), info.Mode().Perm())
 }
+
+// KeepOriginal writes the configuration from before the agent, unless that has been done.
+func (h Host) KeepOriginal(original func() configdb.DB) error {
+	path := h.Path(OriginalConfigPath)
+	_, err := os.Stat(path)
+	if !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return atomicfile.Write(path, original().JSON(), 0o600)
+}
+
+// ForgetOriginal deletes that file, with the keys and passwords in it.
+func (h Host) ForgetOriginal() error { return os.RemoveAll(h.Path(OriginalConfigPath)) }

@@ -52,7 +52,8 @@ func (v VRF) bind(_, _ string, socket syscall.RawConn) error {
 	}
 	var bindErr error
 	err := socket.Control(func(fd uintptr) { bindErr = syscall.BindToDevice(int(fd), device) })
-	if err = errors.Join(err, bindErr); err != nil {
+	err = errors.Join(err, bindErr)
+	if err != nil {
 		return fmt.Errorf("entering VRF %s: %w", device, err)
 	}
 	return nil

@@ -19,7 +19,7 @@ import (
 
 	"github.com/vishvananda/netns"
 
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )

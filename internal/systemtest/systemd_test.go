@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"ucentral-agent/internal/ars"
-	"ucentral-agent/internal/configdb"
+	"ucentral-agent/ars"
+	"ucentral-agent/configdb"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/sonic"
@@ -41,7 +41,8 @@ func newSite(t *testing.T) *site {
 	check(t, err)
 	check(t, ca.WriteFiles(s.host+"/certificates/leaf-1", controller.Identity{Name: serial}))
 	t.Cleanup(func() {
-		if s.gateway.Stop(); len(s.gateway.Faults()) > 0 {
+		s.gateway.Stop()
+		if len(s.gateway.Faults()) > 0 {
 			t.Error(s.gateway.Faults())
 		}
 	})
@@ -70,7 +71,8 @@ func (s *site) onboard(m *machine, deb string) {
 	m.await(connected)
 	m.sh("redis-cli -s /run/redis/redis.sock -n 6 hset '" + ars.Capability + "' create true")
 	reply, err := s.gateway.Push(s.t.Context(), serial, testenv.ReadFile(s.t, testenv.Repo("examples/leaf-1.json")))
-	if check(s.t, err); reply.Status.Error != 0 || strings.Contains(reply.Status.Text, "not saved") {
+	check(s.t, err)
+	if reply.Status.Error != 0 || strings.Contains(reply.Status.Text, "not saved") {
 		s.t.Fatalf("the push was answered with %+v", reply.Status)
 	}
 }
@@ -172,7 +174,8 @@ func imageUpgrade(t *testing.T, deb string) {
 	m := s.boot(image.ARS, "202505.1")
 	s.onboard(m, deb)
 	wanted := m.rows()
-	if maps.DeleteFunc(wanted, func(key string, _ configdb.Fields) bool { return strings.HasPrefix(key, "ARS_") }); wanted.Equal(m.rows()) {
+	maps.DeleteFunc(wanted, func(key string, _ configdb.Fields) bool { return strings.HasPrefix(key, "ARS_") })
+	if wanted.Equal(m.rows()) {
 		t.Fatal("the old image has no ARS rows")
 	}
 	history := m.sh("show ucentral history")
@@ -205,7 +208,8 @@ func ansible(t *testing.T, deb string) {
 			"-e", "ansible_host=127.0.0.1 ansible_become=false ansible_ssh_transfer_method=piped ansible_remote_tmp=/tmp/ansible",
 			"-e", "ansible_ssh_executable="+testenv.Repo("internal/systemtest/testdata/ssh"))
 	}
-	if play(); !s.gateway.Device(serial).Connected {
+	play()
+	if !s.gateway.Device(serial).Connected {
 		t.Error("the switch is not in the controller")
 	}
 	if again := play(); !strings.Contains(again, "changed=0") {

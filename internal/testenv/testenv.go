@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 )
@@ -86,5 +87,19 @@ func Eventually(t testing.TB, check func() error) {
 			t.Fatalf("gave up waiting: %v", err)
 		}
 		time.Sleep(min(10*time.Millisecond+2*time.Since(start), time.Second)) // a costly check leaves the CPU to what it waits for
+	}
+}
+
+// Golden fails unless a file holds some text. With UPDATE_GOLDEN=1 it writes the file.
+func Golden(t testing.TB, path string, text []byte) {
+	t.Helper()
+	if os.Getenv("UPDATE_GOLDEN") != "" {
+		WriteFile(t, path, string(text), 0o644)
+	}
+	recorded, found := strings.Split(string(ReadFile(t, path)), "\n"), strings.Split(string(text)+"\n", "\n")
+	for i, line := range append(recorded, "") {
+		if i >= len(found) || found[i] != line {
+			t.Fatalf("%s differs from line %d on: %q became %q; if that is meant, run the test with UPDATE_GOLDEN=1", path, i+1, line, found[min(i, len(found)-1)])
+		}
 	}
 }

@@ -19,7 +19,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.device }} drops lossless priority {{ $labels.priority }}"
       - alert: PortMostlyPaused
-        expr: rate(sonic_pfc_paused_seconds_total[2m]) > 0.5
+        # Broadcom's pause time is an upper bound. One frame holds back at most 4,194,240 bytes, so few frames overrule it.
+        expr: >-
+          rate(sonic_pfc_paused_seconds_total[2m]) > 0.5
+          unless
+          rate(sonic_pfc_receive_frames_total[2m]) * 4194240
+          / on (instance, device) group_left () sonic_interface_speed_bytes_per_second < 0.5
         for: 2m
         labels: {severity: warning}
         annotations:

@@ -34,6 +34,9 @@ tests:
     input_series:
       - {series: 'sonic_pfc_paused_seconds_total{instance="leaf-1",device="Ethernet0",priority="3"}', values: '0+50x10'}
       - {series: 'sonic_pfc_paused_seconds_total{instance="leaf-1",device="Ethernet0",priority="4"}', values: '0+5x10'}
+      - {series: 'sonic_pfc_paused_seconds_total{instance="leaf-1",device="Ethernet96",priority="3"}', values: '0+60x10'}
+      - {series: 'sonic_pfc_receive_frames_total{instance="leaf-1",device="Ethernet96",priority="3"}', values: '0+7200x10'}
+      - {series: 'sonic_interface_speed_bytes_per_second{instance="leaf-1",device="Ethernet96"}', values: '50000000000x10'}
     alert_rule_test:
       - eval_time: 10m
         alertname: PortMostlyPaused

@@ -16,9 +16,22 @@ type Cable struct {
 	// ToSwitch is set if the port runs BGP. PeerAlias is then the peer's port's alias, were the peer of our platform.
 	ToSwitch  bool   `json:"to-switch,omitempty"`
 	PeerAlias string `json:"peer-alias,omitempty"`
+	// PeerPortIs says what PeerPort is on our own platform. It is empty for a word that we have no port for.
+	PeerPortIs Reading `json:"peer-port-is,omitempty"`
+	// TwoReadings is set if PeerPort is here the name of one port and the alias of another, as on Arista's 7050QX.
+	TwoReadings bool `json:"two-readings,omitempty"`
 	// Lossless lists our PFC priorities on the port.
 	Lossless []int `json:"lossless,omitempty"`
 }
+
+// Reading is a way to call a port.
+type Reading string
+
+// The readings.
+const (
+	AsName  Reading = "name"
+	AsAlias Reading = "alias"
+)
 
 // Neighbour is what has been heard on a port. The far end chose these strings.
 type Neighbour struct {
@@ -70,7 +83,9 @@ func (v Verdict) Planned() string { return strings.TrimSpace(v.Peer + " " + v.Pe
 func (v Verdict) Heard() string {
 	port := v.Found.PortID
 	// Hosts give a MAC as the id, and the interface's name as the description.
-	if name, _ := described(v.Found.PortDescription); alike(name, v.PeerPort) || (name != "" && strings.Count(port, ":") == 5) {
+	name, _ := described(v.Found.PortDescription)
+	plannedByID := v.State == Correct && strings.EqualFold(port, v.PeerPort)
+	if alike(name, v.PeerPort) && !plannedByID || (name != "" && strings.Count(port, ":") == 5) {
 		port = name
 	}
 	return strings.TrimSpace(v.Found.System + " " + port)
@@ -102,11 +117,22 @@ func (c Cable) compareHost(n Neighbour) answer {
 }
 
 func (c Cable) comparePort(n Neighbour) answer {
-	switch name, _ := described(n.PortDescription); {
-	case c.PeerPort == "" || strings.EqualFold(n.PortID, c.PeerPort) || strings.EqualFold(name, c.PeerPort):
+	// SONiC gives the alias as the id, so an id that equals a planned name may still be another port's.
+	name, meantFor := described(n.PortDescription)
+	byID := strings.EqualFold(n.PortID, c.PeerPort)
+	switch {
+	case c.PeerPort == "", c.PeerPortIs == AsAlias && byID:
 		return same
-	case alike(name, c.PeerPort):
+	case c.PeerPortIs == AsAlias && c.TwoReadings && alike(n.PortID, c.PeerPort):
 		return different
+	case strings.EqualFold(name, c.PeerPort):
+		return same
+	case alike(name, c.PeerPort) && (!byID || c.PeerPortIs == AsName || meantFor != ""):
+		return different
+	case byID && c.TwoReadings:
+		return different
+	case byID:
+		return same
 	case c.PeerAlias != "" && strings.EqualFold(n.PortID, c.PeerAlias):
 		return same
 	case alike(n.PortID, c.PeerPort) || alike(n.PortID, c.PeerAlias):
@@ -157,6 +183,9 @@ func Check(cables []Cable, links map[string]Link) []Verdict {
 // explain says what is wrong with a cable that leads to the wrong place.
 func (v *Verdict) explain(c Cable, cables []Cable, links map[string]Link) {
 	v.State, v.Text = WrongPeer, fmt.Sprintf("%s leads to %s, not to %s", c.Port, v.Heard(), v.Planned())
+	if c.TwoReadings && strings.EqualFold(v.Heard(), v.Planned()) {
+		v.Text = fmt.Sprintf("%s leads to the wrong one of the two ports of %s that have %s as their name or their alias", c.Port, c.Peer, c.PeerPort)
+	}
 	for _, other := range cables {
 		if other.leadsTo(links[c.Port]) && c.leadsTo(links[other.Port]) && !other.leadsTo(links[other.Port]) {
 			v.State, v.SwappedWith = Swapped, other.Port
@@ -172,7 +201,7 @@ func (v *Verdict) explain(c Cable, cables []Cable, links map[string]Link) {
 	onThisRail := slices.ContainsFunc(cables, func(other Cable) bool { return !other.ToSwitch && other.comparePort(v.Found) == same })
 	_, meantFor := described(v.Found.PortDescription)
 	switch {
-	case !c.ToSwitch && meantFor == "" && !onThisRail && c.comparePort(v.Found) == different:
+	case !c.ToSwitch && c.PeerPortIs == "" && meantFor == "" && !onThisRail && c.comparePort(v.Found) == different:
 		v.State, v.Text = WrongRail, fmt.Sprintf("%s is on the wrong rail: %s is planned for %s", v.Heard(), c.Port, v.Planned())
 	case c.compareHost(v.Found) == same:
 		v.State = WrongPort

@@ -7,16 +7,20 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
-	"ucentral-agent/internal/agent/document"
-	"ucentral-agent/internal/agent/ucentral/schema"
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/ucentral/schema"
 )
 
 // load returns a switch's document as it is to be sent: without its spacing, and with a uuid.
 func load(dir string, s *fabric.Device) ([]byte, error) {
-	path := fabric.DocumentPath(dir, s)
+	path, err := documentFile(dir, s)
+	if err != nil {
+		return nil, err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -27,7 +31,7 @@ func load(dir string, s *fabric.Device) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, jsondoc.MaxBytes)
 	}
 	if err == nil {
-		text, err = document.Decode(text)
+		text, err = document.Read(text)
 	}
 	var compact bytes.Buffer
 	if err == nil {
@@ -48,6 +52,25 @@ func load(dir string, s *fabric.Device) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
+}
+
+// documentFile returns the switch's file of JSON or of YAML.
+func documentFile(dir string, s *fabric.Device) (string, error) {
+	usual := fabric.DocumentPath(dir, s)
+	var found []string
+	for _, extension := range []string{".json", ".yaml", ".yml"} {
+		path := strings.TrimSuffix(usual, ".json") + extension
+		if _, err := os.Stat(path); err == nil {
+			found = append(found, path)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return usual, nil
+	case 1:
+		return found[0], nil
+	}
+	return "", fmt.Errorf("%s has two documents, %s and %s; remove one", s.Name, found[0], found[1])
 }
 
 // withUUID adds a uuid to a compact document that has none. The gateway needs one, although it replaces it.

@@ -96,7 +96,8 @@ func Run(ctx context.Context, gateway *Gateway, dir string, waves [][]*fabric.De
 		var sending sync.WaitGroup
 		for i, s := range wave {
 			result := &results[i]
-			if *result = (Result{Switch: s.Name, Serial: s.Serial(), Wave: number, Outcome: NotSent}); stopped || ctx.Err() != nil {
+			*result = (Result{Switch: s.Name, Serial: s.Serial(), Wave: number, Outcome: NotSent})
+			if stopped || ctx.Err() != nil {
 				continue
 			}
 			sending.Go(func() {

@@ -17,10 +17,10 @@ import (
 	"testing"
 	"time"
 
-	"ucentral-agent/internal/agent/ucentral"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/testenv"
+	"ucentral-agent/internal/ucentral"
 )
 
 const token = "s3cret"
@@ -44,13 +44,14 @@ func (*obedient) Health(context.Context) (int, any)                 { return 100
 func (*obedient) Intervals() (state, health time.Duration)          { return 0, 0 }
 func (d *obedient) UUID() uint64                                    { return d.uuid.Load() }
 
-func (d *obedient) Configure(_ context.Context, uuid uint64, text []byte, _ ucentral.Origin) ucentral.Status {
+func (d *obedient) Configure(_ context.Context, uuid uint64, text []byte, _ ucentral.Origin, _ time.Time) ucentral.Status {
 	var document struct {
 		Answer ucentral.Status
 		Unit   struct{ Hostname string }
 	}
 	_ = json.Unmarshal(text, &document)
-	if d.configures.Add(1); document.Answer.Error != ucentral.Refused {
+	d.configures.Add(1)
+	if document.Answer.Error != ucentral.Refused {
 		d.hostname.Store(document.Unit.Hostname)
 		d.uuid.Store(uuid)
 	}

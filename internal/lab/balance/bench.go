@@ -110,7 +110,8 @@ func (b bench) trial(ctx context.Context, name, mode string) (Trial, error) {
 	if watched {
 		trial.ReactionSeconds, err = b.reaction(ctx, wrong)
 	}
-	if err = errors.Join(err, b.network.shape(b.Megabits, wrong.slowed)); err != nil {
+	err = errors.Join(err, b.network.shape(b.Megabits, wrong.slowed))
+	if err != nil {
 		return trial, err
 	}
 	reacted := time.Now()
@@ -130,7 +131,8 @@ func (b bench) trial(ctx context.Context, name, mode string) (Trial, error) {
 			return trial, err
 		}
 	}
-	if trial.Seconds = time.Since(start).Seconds(); mode == Adaptive {
+	trial.Seconds = time.Since(start).Seconds()
+	if mode == Adaptive {
 		if err := b.countChanges(ctx, &trial, start); err != nil {
 			return trial, err
 		}
@@ -147,7 +149,8 @@ func (b bench) series(ctx context.Context, pattern string) (Series, error) {
 		if err != nil {
 			return Series{}, err
 		}
-		if samples = append(samples, sample); pattern == Long {
+		samples = append(samples, sample)
+		if pattern == Long {
 			break
 		}
 	}
@@ -204,7 +207,8 @@ func (b bench) reaction(ctx context.Context, wrong scenario) (seconds *float64, 
 		for cut, waiting := time.Now(), wrong.reacting; time.Since(cut) < reactionPatience; {
 			weights, err := b.network.weights(waiting[0], destination.Gateway)
 			if len(weights) > 1 && weights[0] < slices.Max(weights) {
-				if waiting = waiting[1:]; len(waiting) == 0 {
+				waiting = waiting[1:]
+				if len(waiting) == 0 {
 					seconds = new(time.Since(cut).Seconds())
 					return nil
 				}

@@ -126,7 +126,8 @@ func (all flows) transfer(ctx context.Context, bytes int) ([]float64, error) {
 		})
 		group.Go(func() error {
 			_, err := io.CopyN(io.Discard, f.to, int64(bytes))
-			if seconds[i] = time.Since(start).Seconds(); err == nil {
+			seconds[i] = time.Since(start).Seconds()
+			if err == nil {
 				finished <- struct{}{}
 			}
 			return err

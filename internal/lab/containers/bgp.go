@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"ucentral-agent/internal/lab/frr"
 	"ucentral-agent/internal/lab/process"
 	"ucentral-agent/internal/lab/sonicdb"
 	"ucentral-agent/internal/lab/standin"
@@ -15,7 +16,6 @@ import (
 const supervisorConfig = "/etc/supervisor/conf.d/supervisord.conf"
 
 // StartBGP runs the container's own boot script, which renders FRR's files, and then starts what the script chose.
-// bgpcfgd is not run: in its mode FRR has only the boot files.
 func (c *Containers) StartBGP(ctx context.Context) (mode string, err error) {
 	c.switching.Lock()
 	defer c.switching.Unlock()
@@ -49,13 +49,14 @@ func (c *Containers) startBGP(ctx context.Context) (mode string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := pointAtRelay(fpmModule(string(chosen))); err != nil {
+	zebraArgs, err := connectFPM(string(chosen))
+	if err != nil {
 		return "", err
 	}
 	if err := c.start(&c.bgp, "fpmsyncd"); err != nil {
 		return "", err
 	}
-	if err := c.frr.StartFromFiles(fpmModule(string(chosen))); err != nil {
+	if err := c.frr.StartFromFiles(zebraArgs...); err != nil {
 		return "", err
 	}
 	c.bgpd = c.frr.BGPD()
@@ -66,21 +67,43 @@ func (c *Containers) startBGP(ctx context.Context) (mode string, err error) {
 			c.Notice("vtysh -b", "%s", output)
 		}
 	}
-	if err := c.frr.Tune(c.options.Spec.PortNames()); err != nil {
+	if err := c.tuneFRR(ctx); err != nil {
 		return "", err
 	}
-	if !strings.Contains(string(chosen), "[program:frrcfgd]") {
-		return standin.ModeBgpcfgd, nil
+	switch {
+	case strings.Contains(string(chosen), "[program:frrcfgd]"):
+		return standin.ModeFrrcfgd, c.startFrrcfgd(ctx)
+	case c.options.Bgpcfgd:
+		return standin.ModeBgpcfgd, c.start(&c.bgp, "bgpcfgd")
 	}
-	return standin.ModeFrrcfgd, c.startFrrcfgd(ctx)
+	return standin.ModeBgpcfgd, nil
 }
 
-// fpmModule returns the lab's zebra module that is nearest to the release's own. The old one needs no address.
-func fpmModule(supervisorConfig string) string {
-	if strings.Contains(supervisorConfig, "-M fpm ") {
-		return "fpm"
+// tuneFRR goes through vtysh, which knows whether zebra or mgmtd takes each line.
+func (c *Containers) tuneFRR(ctx context.Context) error {
+	const path = "/etc/sonic/lab-frr.conf"
+	err := os.WriteFile(path, []byte(strings.Join(frr.Tuning(c.options.Spec.PortNames()), "\n")+"\n"), 0o644)
+	if err != nil {
+		return err
 	}
-	return "dplane_fpm_nl"
+	output, err := exec.CommandContext(ctx, "/usr/bin/vtysh", "-f", path).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("vtysh -f %s: %w: %s", path, err, output)
+	}
+	return nil
+}
+
+// connectFPM returns the arguments with which zebra sends its routes to fpmsyncd.
+// SONiC's own FRR runs as on a switch. The host's gets the nearest module that it has, and the relay.
+func connectFPM(supervisorConfig string) (zebraArgs []string, err error) {
+	module := "dplane_fpm_nl"
+	switch {
+	case frr.HasMgmtd():
+		return []string{"-M", "dplane_fpm_sonic", "--asic-offload=notify_on_offload"}, nil
+	case strings.Contains(supervisorConfig, "-M fpm "):
+		module = "fpm"
+	}
+	return []string{"-M", module}, pointAtRelay(module)
 }
 
 // pointAtRelay sends zebra's routes through relayFPM, if the boot files send them anywhere.
@@ -119,6 +142,9 @@ func lastLine(text string, marks ...string) (found string) {
 func (c *Containers) startFrrcfgd(ctx context.Context) error {
 	// It insists on a socket of each of these. FRR 8 has no mgmtd, and its staticd takes the same commands.
 	for absent, daemon := range map[string]string{"mgmtd": "staticd", "ospfd": "bfdd", "pimd": "bfdd"} {
+		if absent == "mgmtd" && frr.HasMgmtd() {
+			continue
+		}
 		link := "/run/frr/" + absent + ".vty"
 		if err := os.Symlink(daemon+".vty", link); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -31,6 +32,8 @@ const startPatience = 3 * time.Minute
 
 // Options says which switch to run.
 type Options struct {
+	// Bgpcfgd runs that too, in its mode. Without it FRR has only the boot files there, and a factory switch boots sooner.
+	Bgpcfgd bool
 	// Dir holds the programs, as SONiC's packages unpack.
 	Dir  string
 	Root string
@@ -126,9 +129,10 @@ func (c *container) broken() bool {
 }
 
 // start runs a program in a container. On a switch its end would stop the container, so here that is a fault.
-func (c *Containers) start(in *container, name string, args ...string) error {
+func (c *Containers) start(in *container, path string, args ...string) error {
+	name := filepath.Base(path)
 	log := process.LogFile(c.options.Root, name)
-	program, err := process.Start(log, name, args...)
+	program, err := process.Start(log, path, args...)
 	if err != nil {
 		return err
 	}

@@ -58,20 +58,22 @@ func mountFiles(dir, root string) error {
 	if err := unix.Mount("sysfs", "/sys", "sysfs", 0, ""); err != nil {
 		return fmt.Errorf("mounting /sys: %w", err)
 	}
-	for _, path := range []string{"var/run/redis", "var/run/frr", "etc/frr"} {
-		if err := bind(filepath.Join(root, path), "/"+path); err != nil {
+	for _, path := range []string{"var/run/redis", "var/run/frr", "var/log", "etc/frr"} {
+		source := filepath.Join(root, path)
+		if err := errors.Join(os.MkdirAll(source, 0o755), bind(source, "/"+path)); err != nil {
 			return err
 		}
 	}
 	// The overlay hides the lab's own users.
 	err = errors.Join(bind("/run/passwd", "/etc/passwd"), bind("/run/group", "/etc/group"))
-	for _, name := range []string{"ip", "bridge"} {
+	for _, name := range []string{"ip", "bridge", "orchagent"} {
 		script, _ := wrappers.ReadFile("wrappers/" + name)
 		err = errors.Join(err, os.RemoveAll("/sbin/"+name), os.WriteFile("/sbin/"+name, script, 0o755))
 	}
 	return errors.Join(err,
 		// The lab starts the bgp container's programs itself.
 		image.WriteProgram("/", "usr/local/bin/supervisord", "true"),
+		image.WriteProgram(root, "usr/local/bin/sonic-cfggen", "/usr/local/bin/sonic-cfggen"),
 		image.WriteFile(root, "var/run/redis/sonic-db/database_config.json", databaseConfig(), 0o644))
 }
 

@@ -16,6 +16,7 @@ import (
 
 const (
 	asicTablePath = "/etc/sonic/asic_table.json"
+	recordDir     = "/var/log/swss"
 	// quietTime without a new line in either record means that swss has caught up.
 	quietTime = 400 * time.Millisecond
 )
@@ -24,8 +25,6 @@ const (
 func managers() []string {
 	return []string{"portmgrd", "vlanmgrd", "intfmgrd", "vrfmgrd", "vxlanmgrd", "nbrmgrd", "neighsyncd"}
 }
-
-func (c *Containers) recordDir() string { return filepath.Join(c.options.Root, "var/log/swss") }
 
 // StartSwss starts syncd and swss cold, from the rows in CONFIG_DB. A program that ends meanwhile is a fault, and no error.
 func (c *Containers) StartSwss(ctx context.Context) error {
@@ -45,14 +44,14 @@ func (c *Containers) startSwss(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(c.chooseVendor(), os.RemoveAll(c.recordDir()), os.MkdirAll(c.recordDir(), 0o755))
+	err = errors.Join(c.chooseVendor(), os.RemoveAll(recordDir), os.MkdirAll(recordDir, 0o755))
 	if err != nil {
 		return err
 	}
 	err = errors.Join(
 		c.start(&c.swss, "syncd", "-u", "-s", "-p", saiProfilePath),
 		c.start(&c.swss, "portsyncd"),
-		c.start(&c.swss, "orchagent", "-d", c.recordDir(), "-b", "1024", "-s", "-m", metadata["mac"]))
+		c.start(&c.swss, "/sbin/orchagent", "-d", recordDir, "-b", "1024", "-s", "-m", metadata["mac"]))
 	if err != nil {
 		return err
 	}
@@ -122,7 +121,7 @@ func (c *Containers) Sync(ctx context.Context) error {
 	return await(ctx, &c.swss, "swss to settle", func() bool {
 		var sizes []int64
 		for _, name := range []string{"swss.rec", "sairedis.rec"} {
-			if info, err := os.Stat(filepath.Join(c.recordDir(), name)); err == nil {
+			if info, err := os.Stat(filepath.Join(recordDir, name)); err == nil {
 				sizes = append(sizes, info.Size())
 			}
 		}

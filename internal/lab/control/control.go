@@ -79,7 +79,8 @@ func Call(ctx context.Context, socket string, args ...string) (string, error) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	var answer reply
-	if err = gob.NewEncoder(conn).Encode(args); err == nil {
+	err = gob.NewEncoder(conn).Encode(args)
+	if err == nil {
 		err = gob.NewDecoder(conn).Decode(&answer)
 	}
 	switch {

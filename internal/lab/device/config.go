@@ -30,7 +30,7 @@ func (d *Device) config(ctx context.Context, args []string) error {
 	words, flags := splitFlags(args)
 	confirmed := slices.Contains(flags, "-y") || slices.Contains(flags, "--yes")
 	forced := slices.Contains(flags, "-f") || slices.Contains(flags, "--force-remove-dependencies")
-	return d.withDB(sonicdb.ConfigDB, func(client *redis.Client) error {
+	return d.redis.withDB(sonicdb.ConfigDB, func(client *redis.Client) error {
 		switch line := strings.Join(words, " "); {
 		case line == "save" && confirmed:
 			return d.save(ctx, client)
@@ -56,8 +56,8 @@ func (d *Device) save(ctx context.Context, client *redis.Client) error {
 }
 
 // lockReload takes the reload lock, or fails at once. Closing the file releases it.
-func (d *Device) lockReload() (*os.File, error) {
-	lock, err := os.OpenFile(filepath.Join(d.options.Root, image.ReloadLock), os.O_CREATE|os.O_RDWR, 0o644)
+func lockReload(root string) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(root, image.ReloadLock), os.O_CREATE|os.O_RDWR, 0o644)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (d *Device) lockReload() (*os.File, error) {
 }
 
 func (d *Device) reload(ctx context.Context, forced bool) error {
-	lock, err := d.lockReload()
+	lock, err := lockReload(d.options.Root)
 	if err != nil {
 		return err
 	}

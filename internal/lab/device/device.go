@@ -10,13 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
 
 	"time"
+
 	"ucentral-agent/internal/lab/control"
 	"ucentral-agent/internal/lab/hardware"
 	"ucentral-agent/internal/lab/image"
@@ -73,7 +73,7 @@ type Device struct {
 	ptp     supervisor
 
 	lifeCycle sync.Mutex // one restart, reload or save at a time
-	redis     *process.Process
+	redis     redisServer
 	bgp       bgpUnit
 	flapping  map[string]func() // by port, what ends it
 }
@@ -104,6 +104,8 @@ func Boot(options Options) (*Device, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	d := &Device{Containers: options.Containers, options: options, ptp: newPTPUnit(options.Root), flapping: map[string]func(){}}
+	d.redis = redisServer{root: options.Root, port: options.RedisPort}
+	d.bgp = bgpUnit{containers: options.Containers, log: options.Log}
 	d.agent = supervisor{log: process.LogFile(options.Root, "ucentral-agent"), program: options.Agent, args: []string{"--root", options.Root, "run"}}
 	d.stop = func() {
 		cancel()
@@ -146,9 +148,7 @@ func (d *Device) Close() {
 	d.agent.stop((*process.Process).Kill)
 	d.stop()
 	d.ptp.stop((*process.Process).Kill)
-	if d.redis != nil {
-		d.redis.Kill()
-	}
+	d.redis.kill()
 }
 
 // Status is what the lab knows of a switch.
@@ -182,7 +182,8 @@ func (d *Device) Command(ctx context.Context, args []string) (string, error) {
 				return output, control.Usagef("usage: vtysh -c COMMAND [-c COMMAND]...")
 			}
 			answer, err := d.options.Show(pair[1])
-			if output += answer; err != nil {
+			output += answer
+			if err != nil {
 				return output, err
 			}
 		}
@@ -191,43 +192,13 @@ func (d *Device) Command(ctx context.Context, args []string) (string, error) {
 	return "", control.Usagef("the switch has no command %q", args[0])
 }
 
-func (d *Device) withDB(db int, use func(*redis.Client) error) error {
-	client := sonicdb.Dial(d.options.Root, db)
-	defer client.Close()
-	return use(client)
-}
-
-func (d *Device) dumpFile() string { return filepath.Join(d.options.Root, "var/run/redis/dump.rdb") }
-
-// startRedis returns once the socket is open, which may be before the data is loaded.
-func (d *Device) startRedis(settings ...string) (err error) {
-	socket := sonicdb.Socket(d.options.Root)
-	d.redis, err = process.Start(process.LogFile(d.options.Root, "redis"), "redis-server", append([]string{
-		"--port", strconv.Itoa(d.options.RedisPort), "--bind", "127.0.0.1", "--unixsocket", socket, "--unixsocketperm", "760", "--dir", filepath.Dir(d.dumpFile()),
-		"--save", "", "--notify-keyspace-events", "AKE", "--lua-time-limit", "100",
-	}, settings...)...)
-	if err != nil {
-		return err
-	}
-	return d.redis.AwaitSocket(socket)
-}
-
-// replaceRedis kills Redis and starts an empty one.
-func (d *Device) replaceRedis() error {
-	if d.redis != nil {
-		d.redis.Kill()
-	}
-	_ = os.Remove(d.dumpFile())
-	return d.startRedis()
-}
-
 // coldStart brings up an empty Redis, and the containers from the saved configuration.
 func (d *Device) coldStart(ctx context.Context) error {
 	saved, err := sonicdb.Load(sonicdb.SavedFile(d.options.Root))
 	if err != nil {
 		return err
 	}
-	if err := d.replaceRedis(); err != nil {
+	if err := d.redis.replace(); err != nil {
 		return err
 	}
 	return d.startFrom(ctx, saved)
@@ -235,7 +206,7 @@ func (d *Device) coldStart(ctx context.Context) error {
 
 // startFrom replaces CONFIG_DB and starts the containers, which must be stopped.
 func (d *Device) startFrom(ctx context.Context, config sonicdb.Config) error {
-	err := d.withDB(sonicdb.ConfigDB, func(client *redis.Client) error {
+	err := d.redis.withDB(sonicdb.ConfigDB, func(client *redis.Client) error {
 		if err := client.FlushDB(ctx).Err(); err != nil {
 			return err
 		}
@@ -251,11 +222,11 @@ func (d *Device) startFrom(ctx context.Context, config sonicdb.Config) error {
 		return err
 	}
 	d.bgp.starts = nil
-	return d.startBGP(ctx)
+	return d.bgp.start(ctx)
 }
 
 func (d *Device) stopContainers(ctx context.Context) error {
-	if err := d.stopBGP(ctx); err != nil {
+	if err := d.bgp.stop(ctx); err != nil {
 		return err
 	}
 	return d.StopSwss(ctx)

@@ -44,7 +44,8 @@ func TestProgramsUnderTheRoot(t *testing.T) {
 		t.Errorf("bgp started at %q (%v), want an hour ago", output, err)
 	}
 	wrong := exec.Command(filepath.Join(s.Root, "usr/local/bin/config"), "save")
-	if _ = wrong.Run(); wrong.ProcessState.ExitCode() != 2 {
+	_ = wrong.Run()
+	if wrong.ProcessState.ExitCode() != 2 {
 		t.Errorf("save without -y: %v", wrong.ProcessState)
 	}
 }

@@ -37,13 +37,15 @@ func Incidents() []Incident {
 		{Name: "asic-refuse", Args: "SAI_ATTRIBUTE VALUE", Effect: "keep that value from reaching ASIC_DB", run: (*Device).refuse},
 		{Name: "asic-accept", Effect: "stop refusing", run: (*Device).accept},
 		{Name: "redis-restart", Args: "[keep|lose]", Effect: "restart Redis with its data, or with only the saved configuration", run: (*Device).restartRedis},
-		{Name: "redis-busy", Args: "DURATION", Effect: "make Redis answer BUSY", run: (*Device).busyRedis},
-		{Name: "redis-loading", Args: "[DURATION]", Effect: "restart Redis, which answers LOADING for about that long (2s)", run: (*Device).loadingRedis},
+		{Name: "redis-busy", Args: "DURATION", Effect: "make Redis answer BUSY",
+			run: func(d *Device, ctx context.Context, args []string) error { return d.redis.makeBusy(ctx, args) }},
+		{Name: "redis-loading", Args: "[DURATION]", Effect: "restart Redis, which answers LOADING for about that long (2s)",
+			run: func(d *Device, ctx context.Context, args []string) error { return d.redis.loadSlowly(ctx, args) }},
 		{Name: "warm-boot", Args: "begin|end", Effect: "set the warm restart flag, or clear it and save", run: bootFlag("WARM")},
 		{Name: "fast-boot", Args: "begin|end", Effect: "the same for a fast boot", run: bootFlag("FAST")},
 		{Name: "reboot", Args: "[aged]", Effect: "boot cold from the saved configuration; aged dates the boot an hour back", run: (*Device).reboot},
 		{Name: "bgp-restart", Effect: "restart the bgp container, which spends one of its starts",
-			run: func(d *Device, ctx context.Context, _ []string) error { return d.restartBGP(ctx) }},
+			run: func(d *Device, ctx context.Context, _ []string) error { return d.bgp.restart(ctx) }},
 		{Name: "agent-kill", Effect: "kill the agent; it is started again", unordered: true,
 			run: func(d *Device, _ context.Context, _ []string) error { return d.agent.kill() }},
 		{Name: "ptp-kill", Effect: "kill ptp4l; it is started again", unordered: true, run: (*Device).killPTP},
@@ -115,7 +117,7 @@ func (d *Device) stopAgent(context.Context, []string) error {
 func (d *Device) restartRedis(ctx context.Context, args []string) error {
 	switch strings.Join(args, "") {
 	case "", "keep":
-		if err := d.cycleRedis(ctx); err != nil {
+		if err := d.redis.cycle(ctx); err != nil {
 			return err
 		}
 		return d.Sync(ctx)
@@ -125,28 +127,19 @@ func (d *Device) restartRedis(ctx context.Context, args []string) error {
 	return control.Usagef("%q is neither keep nor lose", args[0])
 }
 
-// cycleRedis restarts Redis with all its data.
-func (d *Device) cycleRedis(ctx context.Context, settings ...string) error {
-	if err := d.withDB(sonicdb.ConfigDB, func(client *redis.Client) error { return client.ShutdownSave(ctx).Err() }); err != nil {
-		return err
-	}
-	<-d.redis.Done()
-	return d.startRedis(settings...)
-}
-
 // loseRedis is a crash of the database container, which takes swss and bgp with it.
 func (d *Device) loseRedis(ctx context.Context) error {
 	saved, err := sonicdb.Load(sonicdb.SavedFile(d.options.Root))
 	if err != nil {
 		return err
 	}
-	if err := d.replaceRedis(); err != nil {
+	if err := d.redis.replace(); err != nil {
 		return err
 	}
 	// The lock keeps writers out between the marker and the start of swss. One that holds on to it does not stop the boot.
 	var lock *os.File
 	if await(ctx, 5*time.Second, func() bool {
-		lock, _ = d.lockReload()
+		lock, _ = lockReload(d.options.Root)
 		return lock != nil
 	}) == nil {
 		defer lock.Close()
@@ -177,59 +170,6 @@ func parseDuration(text string) (time.Duration, error) {
 	return duration, nil
 }
 
-// awaitRefusal returns once Redis answers with the given error.
-func (d *Device) awaitRefusal(ctx context.Context, prefix string, patience time.Duration) error {
-	return d.withDB(sonicdb.Appl, func(client *redis.Client) error {
-		if err := await(ctx, patience, func() bool { return redis.HasErrorPrefix(client.DBSize(ctx).Err(), prefix) }); err != nil {
-			return fmt.Errorf("no %s reply came: %w", prefix, err)
-		}
-		return nil
-	})
-}
-
-const spin = `local function now() local t = redis.call('TIME') return t[1] * 1000 + t[2] / 1000 end
-local stop = now() + ARGV[1]
-while now() < stop do end
-return 1`
-
-func (d *Device) busyRedis(ctx context.Context, args []string) error {
-	duration, err := parseDuration(args[0])
-	if err != nil {
-		return err
-	}
-	go func() {
-		// awaitRefusal tells whether the script ran.
-		_ = d.withDB(sonicdb.Appl, func(client *redis.Client) error {
-			return client.Eval(context.WithoutCancel(ctx), spin, nil, duration.Milliseconds()).Err()
-		})
-	}()
-	return d.awaitRefusal(ctx, "BUSY", duration)
-}
-
-func (d *Device) loadingRedis(ctx context.Context, args []string) (err error) {
-	duration := 2 * time.Second
-	if len(args) > 0 {
-		if duration, err = parseDuration(args[0]); err != nil {
-			return err
-		}
-	}
-	keys := int64(1)
-	for _, db := range []int{sonicdb.Appl, sonicdb.ASIC, sonicdb.Counters, sonicdb.ConfigDB, sonicdb.State} {
-		if err := d.withDB(db, func(client *redis.Client) error {
-			n, err := client.DBSize(ctx).Result()
-			keys += n
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	if err := d.cycleRedis(ctx, "--key-load-delay", strconv.FormatInt(duration.Microseconds()/keys, 10),
-		"--loading-process-events-interval-bytes", "1024"); err != nil {
-		return err
-	}
-	return d.awaitRefusal(ctx, "LOADING", duration)
-}
-
 // bootFlag plays the start of a warm or fast boot, and the finalizer at its end.
 func bootFlag(kind string) func(*Device, context.Context, []string) error {
 	return func(d *Device, ctx context.Context, args []string) error {
@@ -237,14 +177,30 @@ func bootFlag(kind string) func(*Device, context.Context, []string) error {
 		if !begin && args[0] != "end" {
 			return control.Usagef("%q is neither begin nor end", args[0])
 		}
-		err := d.withDB(sonicdb.State, func(client *redis.Client) error {
+		if err := d.setBootType(kind, begin); err != nil {
+			return err
+		}
+		err := d.redis.withDB(sonicdb.State, func(client *redis.Client) error {
 			return client.HSet(ctx, kind+"_RESTART_ENABLE_TABLE|system", "enable", strconv.FormatBool(begin)).Err()
 		})
 		if err != nil || begin {
 			return err
 		}
-		return d.withDB(sonicdb.ConfigDB, func(client *redis.Client) error { return d.save(ctx, client) })
+		return d.redis.withDB(sonicdb.ConfigDB, func(client *redis.Client) error { return d.save(ctx, client) })
 	}
+}
+
+// setBootType writes the kernel's command line. The lab has no uptime by which that could grow old, so it goes with the boot's end.
+func (d *Device) setBootType(kind string, begin bool) error {
+	path := filepath.Join(d.options.Root, "proc/cmdline")
+	if !begin {
+		return os.RemoveAll(path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	bootType := map[string]string{"WARM": "warm", "FAST": "fast-reboot"}[kind]
+	return os.WriteFile(path, []byte("SONIC_BOOT_TYPE="+bootType+"\n"), 0o644)
 }
 
 func (d *Device) reboot(ctx context.Context, args []string) error {

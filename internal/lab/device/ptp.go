@@ -56,31 +56,31 @@ func newPTPUnit(root string) supervisor {
 }
 
 // controlPTP is systemctl for the unit of ptp4l.
-func (d *Device) controlPTP(verb string, flags []string) (string, error) {
+func controlPTP(unit *supervisor, verb string, flags []string) (string, error) {
 	switch verb {
 	case "start":
-		if _, err := os.Stat(d.ptp.program); err != nil {
+		if _, err := os.Stat(unit.program); err != nil {
 			return "", fmt.Errorf("unit %s.service cannot start: %w", ptpUnit, err)
 		}
-		return "", d.ptp.start()
+		return "", unit.start()
 	case "stop":
-		d.ptp.stop((*process.Process).Stop)
+		unit.stop((*process.Process).Stop)
 		return "", nil
 	case "try-restart":
-		if d.ptp.stop((*process.Process).Stop) {
-			return "", d.ptp.start()
+		if unit.stop((*process.Process).Stop) {
+			return "", unit.start()
 		}
 		return "", nil
 	case "is-active":
-		if d.ptp.state() != "running" {
+		if unit.state() != "running" {
 			return "inactive\n", errors.New(ptpUnit + ".service is not active")
 		}
 		return "active\n", nil
 	case "show":
 		if slices.Contains(flags, "--value") {
-			return fmt.Sprintln(d.ptp.pid()), nil
+			return fmt.Sprintln(unit.pid()), nil
 		}
-		return fmt.Sprintf("MainPID=%d\n", d.ptp.pid()), nil
+		return fmt.Sprintf("MainPID=%d\n", unit.pid()), nil
 	}
 	return "", control.Usagef("the lab's systemctl has: start|stop|try-restart|is-active|show %s", ptpUnit)
 }

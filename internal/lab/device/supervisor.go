@@ -35,7 +35,8 @@ func (s *supervisor) start() error {
 
 func (s *supervisor) launch() error {
 	daemon, err := process.Start(s.log, s.program, s.args...)
-	if s.current = daemon; err != nil {
+	s.current = daemon
+	if err != nil {
 		return err
 	}
 	go func() {

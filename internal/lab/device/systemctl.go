@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,9 @@ const (
 var errStartLimit = errors.New("job for bgp.service failed: start request repeated too quickly (see systemctl reset-failed bgp)")
 
 type bgpUnit struct {
+	containers Containers
+	log        *slog.Logger
+
 	state  string // systemd's ActiveState
 	since  time.Time
 	starts []time.Time
@@ -27,36 +31,36 @@ type bgpUnit struct {
 // age makes the unit's start count as an hour ago, so that it is not held against later ones.
 func (u *bgpUnit) age() { u.since, u.starts = time.Now().Add(-time.Hour), nil }
 
-func (d *Device) startBGP(ctx context.Context) error {
-	if d.bgp.state == "active" {
+func (u *bgpUnit) start(ctx context.Context) error {
+	if u.state == "active" {
 		return nil
 	}
-	d.bgp.state = "failed"
-	d.bgp.starts = slices.DeleteFunc(d.bgp.starts, func(t time.Time) bool { return time.Since(t) > startInterval })
-	if len(d.bgp.starts) >= startBurst {
+	u.state = "failed"
+	u.starts = slices.DeleteFunc(u.starts, func(t time.Time) bool { return time.Since(t) > startInterval })
+	if len(u.starts) >= startBurst {
 		return errStartLimit
 	}
-	d.bgp.starts = append(d.bgp.starts, time.Now())
-	mode, err := d.StartBGP(ctx)
+	u.starts = append(u.starts, time.Now())
+	mode, err := u.containers.StartBGP(ctx)
 	if err != nil {
 		return err
 	}
-	d.options.Log.Info("bgp started", "mode", mode)
-	d.bgp.state, d.bgp.since = "active", time.Now()
+	u.log.Info("bgp started", "mode", mode)
+	u.state, u.since = "active", time.Now()
 	return nil
 }
 
-func (d *Device) stopBGP(ctx context.Context) error {
-	d.bgp.state = "inactive"
-	return d.StopBGP(ctx)
+func (u *bgpUnit) stop(ctx context.Context) error {
+	u.state = "inactive"
+	return u.containers.StopBGP(ctx)
 }
 
-// restartBGP stops the unit before it looks at the start limit, so one restart too many leaves it down.
-func (d *Device) restartBGP(ctx context.Context) error {
-	if err := d.stopBGP(ctx); err != nil {
+// restart stops the unit before it looks at the start limit, so one restart too many leaves it down.
+func (u *bgpUnit) restart(ctx context.Context) error {
+	if err := u.stop(ctx); err != nil {
 		return err
 	}
-	return d.startBGP(ctx)
+	return u.start(ctx)
 }
 
 // splitFlags separates the words of a command line from its options.
@@ -74,17 +78,17 @@ func splitFlags(args []string) (words, flags []string) {
 func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
 	words, flags := splitFlags(args)
 	if len(words) == 2 && strings.TrimSuffix(words[1], ".service") == ptpUnit {
-		return d.controlPTP(words[0], flags)
+		return controlPTP(&d.ptp, words[0], flags)
 	}
 	d.lifeCycle.Lock()
 	defer d.lifeCycle.Unlock()
 	switch strings.TrimSuffix(strings.Join(words, " "), ".service") {
 	case "restart bgp":
-		return "", d.restartBGP(ctx)
+		return "", d.bgp.restart(ctx)
 	case "start bgp":
-		return "", d.startBGP(ctx)
+		return "", d.bgp.start(ctx)
 	case "stop bgp":
-		return "", d.stopBGP(ctx)
+		return "", d.bgp.stop(ctx)
 	case "reset-failed", "reset-failed bgp":
 		d.bgp.starts = nil
 		return "", nil
@@ -106,7 +110,7 @@ func (d *Device) systemctl(ctx context.Context, args []string) (string, error) {
 	return "", control.Usagef("the lab's systemctl has: start|stop|restart|is-active|show|reset-failed bgp, stop|restart swss, start|stop|try-restart|is-active|show %s", ptpUnit)
 }
 
-func (u bgpUnit) show(flags []string) string {
+func (u *bgpUnit) show(flags []string) string {
 	var wanted []string
 	for _, flag := range flags {
 		if names, found := strings.CutPrefix(flag, "--property="); found {

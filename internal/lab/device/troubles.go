@@ -83,7 +83,7 @@ func trouble(kind hardware.Kind) func(*Device, context.Context, []string) error 
 }
 
 func (d *Device) checkPort(ctx context.Context, port string) error {
-	return d.withDB(sonicdb.Counters, func(client *redis.Client) error {
+	return d.redis.withDB(sonicdb.Counters, func(client *redis.Client) error {
 		known, err := client.HExists(ctx, "COUNTERS_PORT_NAME_MAP", port).Result()
 		if err == nil && !known {
 			err = fmt.Errorf("%q: %w", port, standin.ErrNoPort)

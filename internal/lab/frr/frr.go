@@ -41,43 +41,58 @@ func Install(root, vtysh string) error {
 	)
 }
 
-// Start starts zebra, bfdd and bgpd with no configuration.
+// Start starts zebra, staticd, bfdd and bgpd with no configuration.
 func (f *FRR) Start() error {
 	f.running, f.zebra = nil, nil
-	err := f.start(map[string][]string{"zebra": nil, "bfdd": nil, "bgpd": nil}, func(string) string { return "frr.conf" })
+	dir := runDir(f.Root)
+	paths := func(daemon string, more ...string) []string {
+		return append(more, "--vty_socket", dir, "--socket", filepath.Join(dir, "zserv.api"),
+			"--pid_file", filepath.Join(dir, daemon+".pid"), "--config_file", filepath.Join(f.Root, "etc/frr/frr.conf"))
+	}
+	err := f.start(map[string][]string{
+		"zebra": paths("zebra"), "staticd": paths("staticd"),
+		"bfdd": paths("bfdd", "--bfdctl", filepath.Join(dir, "bfdd.sock")), "bgpd": paths("bgpd", "-M", "bmp"),
+	})
 	if err != nil {
 		return err
 	}
 	return f.Tune(nil)
 }
 
-// StartFromFiles starts the daemons of SONiC's bgp container. Each reads its own file, if it has one.
-func (f *FRR) StartFromFiles(fpmModule string) error {
-	daemons := map[string][]string{"zebra": {"-M", fpmModule}, "staticd": nil, "bfdd": nil, "bgpd": nil}
-	return f.start(daemons, func(name string) string { return name + ".conf" })
+// HasMgmtd reports whether FRR is of release 10 or later, where mgmtd takes the configuration of zebra and staticd.
+func HasMgmtd() bool {
+	_, err := os.Stat(filepath.Join(DaemonDir, "mgmtd"))
+	return err == nil
+}
+
+// StartFromFiles starts the daemons of SONiC's bgp container. The switch's files must be mounted at FRR's usual paths.
+func (f *FRR) StartFromFiles(zebraArgs ...string) error {
+	daemons := map[string][]string{"zebra": zebraArgs, "staticd": nil, "bfdd": nil, "bgpd": {"-M", "bmp"}}
+	if HasMgmtd() {
+		daemons["mgmtd"] = nil
+	}
+	return f.start(daemons)
 }
 
 // start runs daemons, each with its own arguments, under FRR's traditional defaults, as SONiC does.
-func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) string) error {
+func (f *FRR) start(daemons map[string][]string) error {
 	dir := runDir(f.Root)
-	always := map[string][]string{"bfdd": {"--bfdctl", filepath.Join(dir, "bfdd.sock")}, "bgpd": {"-M", "bmp"}}
-	for _, name := range []string{"zebra", "staticd", "bfdd", "bgpd"} {
+	_ = os.Remove(filepath.Join(dir, "zserv.api")) // that of a zebra which was killed
+	common := []string{"--profile", "traditional", "--vty_port", "0", "--log", "stdout", "--log-level", "informational"}
+	for _, name := range []string{"mgmtd", "zebra", "staticd", "bfdd", "bgpd"} {
 		own, wanted := daemons[name]
 		if !wanted {
 			continue
 		}
-		daemon, err := process.Start(process.LogFile(f.Root, name), filepath.Join(DaemonDir, name), slices.Concat(own, always[name], []string{
-			"--profile", "traditional", "--vty_port", "0", "--vty_socket", dir, "--socket", filepath.Join(dir, "zserv.api"),
-			"--pid_file", filepath.Join(dir, name+".pid"), "--config_file", filepath.Join(f.Root, "etc/frr", configFile(name)),
-			"--log", "stdout", "--log-level", "informational",
-		})...)
+		daemon, err := process.Start(process.LogFile(f.Root, name), filepath.Join(DaemonDir, name), slices.Concat(own, common)...)
 		if err == nil {
 			f.daemons = append(f.daemons, daemon)
 			err = daemon.AwaitSocket(filepath.Join(dir, name+".vty"))
 		}
 		if err == nil && name == "zebra" {
 			// A client that finds zebra not yet listening waits seconds before it tries again.
-			err = daemon.AwaitSocket(filepath.Join(dir, "zserv.api"))
+			// A trial connection would not do: when a client leaves, zebra 10.4 drops the routes that it has yet to process.
+			err = daemon.AwaitFile(filepath.Join(dir, "zserv.api"))
 		}
 		if err != nil {
 			f.Stop()
@@ -90,21 +105,21 @@ func (f *FRR) start(daemons map[string][]string, configFile func(daemon string) 
 // BGPD returns the bgpd that was last started.
 func (f *FRR) BGPD() *process.Process { return f.daemons[len(f.daemons)-1] }
 
-// tellZebra gives zebra some lines of configuration.
-func (f *FRR) tellZebra(lines ...string) error {
-	return send(f.Root, "zebra", append([]string{"configure terminal"}, lines...)...)
+// Tune makes the lab's own two changes to zebra.
+func (f *FRR) Tune(ports []string) error {
+	return Send(f.Root, "zebra", append([]string{"configure terminal"}, Tuning(ports)...)...)
 }
 
-// Tune makes the lab's own two changes to zebra.
+// Tuning returns the lines of those changes.
 //
 // Linux prunes a next-hop object from its groups when a link drops, and zebra 8.4 then reuses the pruned group.
 // And a neighbour that is configured later learns our address only from a router advertisement, which FRR sends every 10 s.
-func (f *FRR) Tune(ports []string) error {
-	commands := []string{"no zebra nexthop kernel enable"}
+func Tuning(ports []string) []string {
+	lines := []string{"no zebra nexthop kernel enable"}
 	for _, port := range ports {
-		commands = append(commands, "interface "+port, "ipv6 nd ra-interval 1", "exit")
+		lines = append(lines, "interface "+port, "ipv6 nd ra-interval 1", "exit")
 	}
-	return f.tellZebra(commands...)
+	return lines
 }
 
 // Stop ends the daemons, zebra last, so that it takes its routes out of the kernel.
@@ -123,7 +138,7 @@ func (f *FRR) Configure(routing standin.Routing) error {
 		return nil
 	}
 	f.running, f.zebra = wanted, zebra
-	return errors.Join(send(f.Root, "zebra", zebraCommands...), send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
+	return errors.Join(Send(f.Root, "zebra", zebraCommands...), Send(f.Root, "bgpd", commands...), f.advertiseOften(routing))
 }
 
 // advertiseOften tunes the devices that have a neighbour.
@@ -141,8 +156,8 @@ func (f *FRR) advertiseOften(routing standin.Routing) error {
 	return f.Tune(ports)
 }
 
-// send carries on after a command that fails, as frrcfgd does.
-func send(root, daemon string, commands ...string) error {
+// Send runs commands in a daemon of the switch at root. It carries on after a command that fails, as frrcfgd does.
+func Send(root, daemon string, commands ...string) error {
 	vty, err := dial(root, daemon)
 	if err != nil {
 		return err
@@ -201,7 +216,8 @@ func (v *vty) run(command string) (string, error) {
 	}
 	status := trailer[2]
 	_, _ = v.replies.Discard(3)
-	if output = strings.TrimSuffix(output, "\x00"); status != 0 {
+	output = strings.TrimSuffix(output, "\x00")
+	if status != 0 {
 		return "", fmt.Errorf("%q: %s", command, strings.TrimSpace(output))
 	}
 	return output, nil

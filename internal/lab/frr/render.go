@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,11 +57,14 @@ func (s scope) enter(node string) scope {
 // open adds a line that opens a node.
 func (s scope) open(node string) scope { return s.add(node, "no "+node, node).enter(node) }
 
-const ipv4Family, evpnFamily = "address-family ipv4 unicast", "address-family l2vpn evpn"
+const ipv4Family, ipv6Family, evpnFamily = "address-family ipv4 unicast", "address-family ipv6 unicast", "address-family l2vpn evpn"
 
 func render(r standin.Routing) []statement {
 	var all []statement
 	top := scope{all: &all}
+	for _, entry := range r.PrefixLists {
+		top.set(true, entry)
+	}
 	for _, c := range r.RouteMaps {
 		action := "deny"
 		if c.Permit {
@@ -69,6 +73,8 @@ func render(r standin.Routing) []statement {
 		clause := top.open(fmt.Sprintf("route-map %s %s %d", c.Map, action, c.Sequence))
 		clause.setNumber("set local-preference", c.LocalPref)
 		clause.setNumber("set metric", c.MED)
+		clause.set(c.Call != "", "call", c.Call)
+		clause.set(c.PrefersGlobal, "set ipv6 next-hop prefer-global")
 		clause.set(len(c.Communities) > 0, "set community", strings.Join(c.Communities, " "))
 		clause.set(len(c.Prepend) > 0, "set as-path prepend", strings.Trim(fmt.Sprint(c.Prepend), "[]"))
 	}
@@ -76,7 +82,9 @@ func render(r standin.Routing) []statement {
 		return all
 	}
 	router := top.open(fmt.Sprintf("router bgp %d", r.ASN))
-	router.add("no bgp default ipv4-unicast", "", "default")
+	if !r.DefaultIPv4 {
+		router.add("no bgp default ipv4-unicast", "bgp default ipv4-unicast", "default")
+	}
 	if !r.RequiresPolicy {
 		router.add("no bgp ebgp-requires-policy", "bgp ebgp-requires-policy", "policy")
 	}
@@ -84,13 +92,19 @@ func render(r standin.Routing) []statement {
 	router.set(r.MultipathRelax, "bgp bestpath as-path multipath-relax")
 	router.set(r.LogChanges, "bgp log-neighbor-changes")
 	router.set(r.GracefulShutdown, "bgp graceful-shutdown")
+	router.set(r.GracefulRestart, "bgp graceful-restart")
+	router.set(r.PreservesForwarding, "bgp graceful-restart preserve-fw-state")
+	router.setNumber("bgp graceful-restart restart-time", r.RestartTime)
 	top.setNumber("bgp route-map delay-timer", r.RouteMapDelay)
 	router.setNumber("coalesce-time", r.CoalesceTime)
 	family := router.enter(ipv4Family)
 	family.set(r.MaxPaths > 0, "maximum-paths", r.MaxPaths)
 	family.set(r.Redistribute, "redistribute connected")
+	if line := fmt.Sprint("maximum-paths ", r.MaxIPv6Paths); r.MaxIPv6Paths > 0 {
+		router.enter(ipv6Family).add(line, "no "+line, "IPv6 paths")
+	}
 	for _, network := range r.Networks {
-		family.set(true, "network "+network.String())
+		router.enter(map[bool]string{true: ipv4Family, false: ipv6Family}[network.Addr().Is4()]).set(true, "network "+network.String())
 	}
 	router.enter(evpnFamily).set(r.AdvertiseVNIs, "advertise-all-vni")
 
@@ -102,15 +116,20 @@ func render(r standin.Routing) []statement {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Neighbors)) {
 		peer, neighbor := r.Neighbors[name], "neighbor "+name
-		if _, err := netip.ParseAddr(name); err != nil {
+		address, err := netip.ParseAddr(name)
+		if err != nil {
 			neighbor += " interface"
+		} else {
+			name, neighbor = address.String(), "neighbor "+address.String()
 		}
-		line := neighbor + " peer-group " + peer.Group
-		if peer.Group == "" {
-			line, peer.RemoteAS = neighbor+" remote-as "+peer.RemoteAS, ""
+		// Like frrcfgd, it gives a numbered neighbour its AS before its group.
+		line, joins := neighbor+" peer-group "+peer.Group, false
+		if peer.Group == "" || (address.IsValid() && peer.RemoteAS != "") {
+			line, peer.RemoteAS, joins = neighbor+" remote-as "+peer.RemoteAS, "", peer.Group != ""
 		}
-		undo := "no " + neighbor
-		renderPeer(groups[peer.Group].add(line, undo, line), name, peer)
+		s := groups[peer.Group].add(line, "no "+neighbor, line)
+		s.set(joins, neighbor+" peer-group", peer.Group)
+		renderPeer(s, name, peer)
 	}
 	for _, vrf := range slices.Sorted(maps.Keys(r.Tenants)) {
 		renderTenant(top, vrf, r.Tenants[vrf])
@@ -146,22 +165,25 @@ func renderPeer(s scope, name string, p standin.Peer) {
 	s.set(p.ExtendedNextHop, neighbor+"capability extended-nexthop")
 	s.set(p.Hold > 0, neighbor+"timers", p.Keepalive, p.Hold)
 	s.set(p.ConnectRetry > 0, neighbor+"timers connect", p.ConnectRetry)
-	family := s.enter(ipv4Family)
-	family.set(p.SoftInbound, neighbor+"soft-reconfiguration inbound")
-	renderFamily(family, neighbor, standin.Family{Active: p.Active, MapIn: p.MapIn, MapOut: p.MapOut})
+	renderFamily(s.enter(ipv4Family), neighbor, p.Family)
+	renderFamily(s.enter(ipv6Family), neighbor, p.IPv6)
 	renderFamily(s.enter(evpnFamily), neighbor, p.EVPN)
 }
 
 func renderFamily(s scope, neighbor string, f standin.Family) {
 	node := s.context[len(s.context)-1]
-	for _, binding := range [][2]string{{f.MapIn, "in"}, {f.MapOut, "out"}} {
-		if line := neighbor + "route-map " + binding[0] + " " + binding[1]; binding[0] != "" {
-			s.add(line, "no "+line, node+" route-map "+binding[1])
+	add := func(wanted bool, setting, slot string) {
+		if wanted {
+			s.add(neighbor+setting, "no "+neighbor+setting, node+" "+slot)
 		}
 	}
-	if line := neighbor + "activate"; f.Active {
-		s.add(line, "no "+line, node+" activate")
-	}
+	add(f.SoftInbound, "soft-reconfiguration inbound", "soft")
+	add(f.MaxPrefixes > 0, fmt.Sprint("maximum-prefix ", f.MaxPrefixes), "maximum-prefix")
+	add(f.ListIn != "", "prefix-list "+f.ListIn+" in", "prefix-list in")
+	add(f.ListOut != "", "prefix-list "+f.ListOut+" out", "prefix-list out")
+	add(f.MapIn != "", "route-map "+f.MapIn+" in", "route-map in")
+	add(f.MapOut != "", "route-map "+f.MapOut+" out", "route-map out")
+	add(f.Active, "activate", "activate")
 }
 
 // transition returns the commands that turn one configuration into another.
@@ -198,6 +220,9 @@ func transition(running, wanted []statement) []string {
 	return commands
 }
 
+// unnumberedEntry matches one of a prefix list, to which FRR gives a number.
+var unnumberedEntry = regexp.MustCompile(`(prefix-list \S+) (permit|deny)`)
+
 // RunningConfig lays a configuration out as `show running-config` does, for an FRR that is only simulated.
 func RunningConfig(routing standin.Routing) string {
 	var nodes []string
@@ -205,7 +230,7 @@ func RunningConfig(routing standin.Routing) string {
 	for _, s := range render(routing) {
 		switch len(s.context) {
 		case 0:
-			nodes = append(nodes, s.line)
+			nodes = append(nodes, unnumberedEntry.ReplaceAllString(s.line, "$1 seq 5 $2"))
 		case 1:
 			bodies[s.context[0]] += " " + strings.Replace(s.line, "community 65535:0", "community graceful-shutdown", 1) + "\n"
 		default:
@@ -218,7 +243,7 @@ func RunningConfig(routing standin.Routing) string {
 	}
 	for _, node := range nodes {
 		text += node + "\n" + bodies[node]
-		for _, family := range []string{ipv4Family, evpnFamily} {
+		for _, family := range []string{ipv4Family, ipv6Family, evpnFamily} {
 			if lines := families[node+family]; lines != "" {
 				text += " !\n " + family + "\n" + lines + " exit-address-family\n"
 			}

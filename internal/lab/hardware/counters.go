@@ -82,7 +82,8 @@ func (c counting) peak(key cell, level float64) { c.set(key, max(c.before[key], 
 func (c counting) countPort(p port, a activity, w wire, on bool) {
 	total := func(field string, linux uint64, perSecond float64) {
 		key, added := cell{portGroup, p.id, portStat + field}, c.grow(cell{simulated, p.id, field}, perSecond)
-		if c.set(key, float64(linux)+added); !on {
+		c.set(key, float64(linux)+added)
+		if !on {
 			c.set(key, c.before[key])
 		}
 	}
@@ -93,7 +94,10 @@ func (c counting) countPort(p port, a activity, w wire, on bool) {
 	total("IF_OUT_DISCARDS", w.drops, a.dropped*p.rate/rocePacket)
 	total("IF_IN_FEC_CORRECTED_BITS", 0, a.bitErrorRatio*p.rate*8)
 	total("IF_IN_FEC_CORRECTABLE_FRAMES", 0, a.bitErrorRatio*p.rate*8)
-	for _, field := range []string{"IF_IN_NON_UCAST_PKTS", "IF_OUT_NON_UCAST_PKTS", "IF_IN_DISCARDS", "IF_IN_ERRORS", "IF_OUT_ERRORS", "IF_IN_FEC_NOT_CORRECTABLE_FRAMES"} {
+	for _, field := range []string{
+		"IF_IN_NON_UCAST_PKTS", "IF_OUT_NON_UCAST_PKTS", "IF_IN_DISCARDS", "IF_IN_ERRORS", "IF_OUT_ERRORS", "IF_IN_FEC_NOT_CORRECTABLE_FRAMES",
+		"ETHER_RX_OVERSIZE_PKTS", "ETHER_STATS_UNDERSIZE_PKTS", "PAUSE_RX_PKTS",
+	} {
 		total(field, 0, 0)
 	}
 }

@@ -55,7 +55,8 @@ func (h *Hardware) SetCollectors(list string) error {
 		}
 	}
 	slices.SortFunc(collectors, netip.AddrPort.Compare)
-	if collectors = slices.Compact(collectors); len(collectors) > maxCollectors {
+	collectors = slices.Compact(collectors)
+	if len(collectors) > maxCollectors {
 		return fmt.Errorf("a switch reports to at most %d collectors", maxCollectors)
 	}
 	h.mu.Lock()

@@ -43,6 +43,8 @@ func groups() []group {
 // port is what swss has published of a port.
 type port struct {
 	name, id string
+	cage     string // its index, or its name if it has none
+	lanes    int
 	up       bool
 	rate     float64 // bytes a second
 	watched  bool    // by the PFC watchdog
@@ -133,6 +135,7 @@ func (s *syncd) readLayout(ctx context.Context) (layout, error) {
 		speed, _ := strconv.ParseFloat(links[i]["speed"], 64)
 		l.ports = append(l.ports, port{
 			name: name, id: names[0][name], up: links[i]["oper_status"] == "up", rate: speed * 1e6 / 8,
+			cage: cmp.Or(links[i]["index"], name), lanes: strings.Count(links[i]["lanes"], ",") + 1,
 			watched: len(config[i]) > 0 && l.intervals[watchdogGroup] != 0,
 		})
 	}
@@ -173,11 +176,13 @@ func (s *syncd) publish(ctx context.Context, l layout, causes causes, now time.T
 		id := l.queues[p.name+":"+roceIndex]
 		if stormed := p.up && p.watched && causes.has(Storm, p.name); id != "" && stormed != s.storming[id] {
 			status, count := "operational", "RESTORED"
-			if s.storming[id] = stormed; stormed {
+			s.storming[id] = stormed
+			if stormed {
 				status, count = "stormed", "DETECTED"
 			}
 			c := cell{watchdogGroup, id, "PFC_WD_QUEUE_STATS_DEADLOCK_" + count}
-			if s.cells[c]++; p.watched {
+			s.cells[c]++
+			if p.watched {
 				hashes[id] = append(hashes[id], "PFC_WD_STATUS", status, c.field, uint64(s.cells[c]))
 			}
 		}

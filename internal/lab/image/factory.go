@@ -12,11 +12,14 @@ import (
 // BufferBytes is the size of the platform's packet memory.
 const BufferBytes = 48 << 20
 
-// Factory returns the configuration of a new switch: SONiC's t1 preset, with the stock QoS rows.
+// Factory returns the configuration of a new switch: SONiC's t1 preset, with the stock QoS rows unless it is to have none.
 func Factory(spec Spec) sonicdb.Config {
 	ports := spec.PortNames()
 	model := cmp.Or(spec.BufferModel, Traditional)
 	c := QoS(ports, model)
+	if spec.NoQoS {
+		c = sonicdb.Config{}
+	}
 	c.Set("DEVICE_METADATA", "localhost", "hostname", "sonic", "platform", Platform, "hwsku", HwSKU,
 		"mac", cmp.Or(spec.MAC, "02:00:00:00:00:01"), "type", "LeafRouter", "bgp_asn", "65100", "buffer_model", model)
 	if spec.Flavour == Extended {

@@ -4,6 +4,7 @@ package image
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,7 +45,8 @@ const (
 // Paths under a switch's root.
 const (
 	ModelDir      = "usr/local/yang-models"
-	HeadroomTable = "usr/share/sonic/device/" + Platform + "/" + HwSKU + "/pg_profile_lookup.ini"
+	HwSKUDir      = "usr/share/sonic/device/" + Platform + "/" + HwSKU
+	HeadroomTable = HwSKUDir + "/pg_profile_lookup.ini"
 	ReloadLock    = "etc/sonic/reload.lock"
 )
 
@@ -57,6 +59,7 @@ type Spec struct {
 	Release     int            `json:"release"`
 	Ports       int            `json:"ports"`
 	Speeds      map[string]int `json:"speeds"`    // Mb/s by port, where it is not the default
+	NoQoS       bool           `json:"no-qos"`    // no QoS or buffer rows, as a switch leaves the factory
 	Reference   string         `json:"reference"` // folder with data/sonic/yang; empty for skeletal models
 }
 
@@ -156,7 +159,7 @@ func Build(root string, spec Spec) error {
 			return err
 		}
 	}
-	if err := installModels(root, spec); err != nil {
+	if err := errors.Join(installTemplates(root, spec), installModels(root, spec)); err != nil {
 		return err
 	}
 	if spec.Flavour == Extended {

@@ -83,7 +83,7 @@ type shape struct {
 const (
 	peerLeaves = "asn peer_type name local_addr keepalive holdtime conn_retry min_adv_interval bfd capability_ext_nexthop " +
 		"admin_status shutdown_message passive_mode"
-	familyLeaves  = "admin_status soft_reconfiguration_in route_map_in@ route_map_out@ send_community allow_as_in allow_as_count"
+	familyLeaves  = "max_prefix_limit prefix_list_in prefix_list_out admin_status soft_reconfiguration_in route_map_in@ route_map_out@ send_community allow_as_in allow_as_count"
 	counterLeaves = "FLEX_COUNTER_STATUS POLL_INTERVAL"
 )
 
@@ -91,7 +91,7 @@ func shapes() []shape {
 	all := []shape{
 		{module: "device_metadata", table: "DEVICE_METADATA", name: "localhost",
 			leaves: "hostname platform hwsku mac type bgp_asn buffer_model frr_mgmt_framework_config docker_routing_config_mode"},
-		{module: "port", table: "PORT", keys: "name", leaves: "alias index lanes subport speed mtu admin_status fec autoneg description pfc_asym"},
+		{module: "port", table: "PORT", keys: "name", leaves: "alias index lanes subport speed adv_speeds mtu admin_status fec autoneg description pfc_asym"},
 		{module: "vlan", table: "VLAN", keys: "name", leaves: "vlanid mtu description admin_status"},
 		{module: "vlan", table: "VLAN_MEMBER", keys: "name port", leaves: "tagging_mode"},
 		{module: "vlan", table: "VLAN_INTERFACE", keys: "name", leaves: "vrf_name proxy_arp ipv6_use_link_local_only"},
@@ -114,6 +114,7 @@ func shapes() []shape {
 		{module: "vxlan", table: "VXLAN_EVPN_NVO", keys: "name", leaves: "source_vtep"},
 		{module: "hash", table: "SWITCH_HASH", name: "GLOBAL", leaves: "ecmp_hash@ lag_hash@ ecmp_hash_algorithm lag_hash_algorithm"},
 		{module: "trimming", table: "SWITCH_TRIMMING", name: "GLOBAL", leaves: "size dscp_value queue_index"},
+		{module: "storm-control", table: "PORT_STORM_CONTROL", keys: "ifname storm_type", leaves: "kbps"},
 		{module: "acl", table: "ACL_TABLE", keys: "ACL_TABLE_NAME", leaves: "type stage ports@"},
 		{module: "acl", table: "ACL_RULE", keys: "ACL_TABLE_NAME RULE_NAME", leaves: "PRIORITY PACKET_ACTION SRC_IP DST_IP IP_PROTOCOL L4_DST_PORT"},
 
@@ -135,13 +136,17 @@ func shapes() []shape {
 		{module: "buffer-queue", table: "BUFFER_QUEUE", keys: "port qindex", leaves: "profile"},
 		{module: "default-lossless-buffer-parameter", table: "DEFAULT_LOSSLESS_BUFFER_PARAMETER", keys: "name", leaves: "default_dynamic_th over_subscribe_ratio"},
 		{module: "lossless-traffic-pattern", table: "LOSSLESS_TRAFFIC_PATTERN", keys: "name", leaves: "mtu small_packet_percentage"},
-		{module: "pfcwd", table: "PFC_WD", keys: "ifname", leaves: "action detection_time restoration_time POLL_INTERVAL"},
+		{module: "pfcwd", table: "PFC_WD", keys: "ifname", leaves: "action detection_time restoration_time pfc_stat_history POLL_INTERVAL"},
 
+		{module: "routing-policy-sets", table: "PREFIX_SET", keys: "name", leaves: "mode"},
+		{module: "routing-policy-sets", table: "PREFIX", keys: "name sequence_number ip_prefix masklength_range", leaves: "action"},
+		{module: "routing-policy-sets", table: "PREFIX", name: "PREFIX_NOSEQ_LIST", keys: "name ip_prefix masklength_range", leaves: "action"},
 		{module: "route-map", table: "ROUTE_MAP_SET", keys: "name"},
-		{module: "route-map", table: "ROUTE_MAP", keys: "name stmt_name", leaves: "route_operation set_community_inline@ set_local_pref set_med set_asn set_repeat_asn"},
+		{module: "route-map", table: "ROUTE_MAP", keys: "name stmt_name", leaves: "route_operation set_community_inline@ set_local_pref set_med set_asn set_repeat_asn " +
+			"call_route_map set_ipv6_next_hop_prefer_global"},
 		{module: "route-common", table: "ROUTE_REDISTRIBUTE", keys: "vrf_name src_protocol dst_protocol addr_family", leaves: "route_map@"},
 		{module: "bgp-global", table: "BGP_GLOBALS", keys: "vrf_name",
-			leaves: "local_asn router_id load_balance_mp_relax log_nbr_state_changes route_map_process_delay coalesce_time graceful_shutdown"},
+			leaves: "local_asn router_id load_balance_mp_relax log_nbr_state_changes route_map_process_delay coalesce_time graceful_shutdown default_ipv4_unicast graceful_restart_enable gr_restart_time gr_preserve_fw_state"},
 		{module: "bgp-global", table: "BGP_GLOBALS_AF", keys: "vrf_name afi_safi", leaves: "max_ebgp_paths advertise-all-vni"},
 		{module: "bgp-global", table: "BGP_GLOBALS_AF_NETWORK", keys: "vrf_name afi_safi ip_prefix"},
 		{module: "bgp-peergroup", table: "BGP_PEER_GROUP", keys: "vrf_name peer_group_name", leaves: peerLeaves},

@@ -26,6 +26,13 @@ func (k *Kernel) addBridge(name string) error {
 	return k.netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attributes, MulticastSnooping: new(false)})
 }
 
+// addLoopback makes a bridge with no port, since not every kernel has dummy devices. One that is given a MAC loses its carrier.
+func (k *Kernel) addLoopback(name string) error {
+	attributes := netlink.NewLinkAttrs()
+	attributes.Name, attributes.Flags = name, net.FlagUp
+	return k.netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attributes})
+}
+
 func tunnelDevice(vlan string) string { return "vtep-" + strings.TrimPrefix(vlan, "Vlan") }
 
 // batch runs commands of ip or bridge, which have settings that the netlink library lacks.
@@ -67,7 +74,8 @@ func applySnooping(old, wanted standin.Network) error {
 		if s == old.Snooping[vlan] {
 			continue
 		}
-		if links = append(links, "link set "+vlan+" type bridge mcast_querier 0 mcast_snooping 0"); snoops {
+		links = append(links, "link set "+vlan+" type bridge mcast_querier 0 mcast_snooping 0")
+		if snoops {
 			links = append(links, fmt.Sprintf("link set %s type bridge mcast_snooping 1 mcast_igmp_version %d mcast_query_interval %d mcast_startup_query_interval %d "+
 				"mcast_query_response_interval %d mcast_last_member_interval %d mcast_membership_interval %d",
 				vlan, max(s.Version, 2), s.QueryMs/10, s.QueryMs/40, s.ResponseMs/10, s.LastMemberMs/10, (2*s.QueryMs+s.ResponseMs)/10))

@@ -64,9 +64,6 @@ func (k *Kernel) Apply(wanted standin.Network) error {
 	var problems []error
 	change := func(device string, act func(netlink.Link) error) {
 		k.stale.Store(true)
-		if strings.HasPrefix(device, "Loopback") {
-			device = "lo"
-		}
 		link, err := k.netlink.LinkByName(device)
 		if err == nil {
 			err = act(link)
@@ -122,9 +119,21 @@ func (k *Kernel) Apply(wanted standin.Network) error {
 			change(name, k.netlink.LinkDel)
 		}
 	}
+	for name := range wanted.Routed {
+		if _, known := old.Routed[name]; !known && isLoopback(name) {
+			problems = append(problems, k.addLoopback(name))
+		}
+	}
+	for name := range old.Routed {
+		if _, kept := wanted.Routed[name]; !kept && isLoopback(name) {
+			change(name, k.netlink.LinkDel)
+		}
+	}
 	eachAddress(wanted.Routed, old.Routed, k.netlink.AddrReplace)
 	return errors.Join(problems...)
 }
+
+func isLoopback(device string) bool { return strings.HasPrefix(device, "Loopback") }
 
 // Address converts an interface address for netlink.
 func Address(prefix netip.Prefix) *netlink.Addr {
@@ -172,7 +181,8 @@ func (k *Kernel) Observe() (standin.Observation, error) {
 			k.seen = observation(links, routes, neighbours)
 			break
 		}
-		if k.stale.Store(true); !errors.Is(err, netlink.ErrDumpInterrupted) {
+		k.stale.Store(true)
+		if !errors.Is(err, netlink.ErrDumpInterrupted) {
 			return standin.Observation{}, err
 		}
 	}

@@ -33,7 +33,8 @@ func Run(m *testing.M) int {
 	defer os.RemoveAll(dir)
 	relay = filepath.Join(dir, "relay")
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", relay, "ucentral-agent/internal/lab/labtest/relay")
-	if build.Stderr = os.Stderr; build.Run() != nil {
+	build.Stderr = os.Stderr
+	if build.Run() != nil {
 		return 1
 	}
 	return m.Run()
@@ -83,7 +84,8 @@ func Start(t testing.TB, options Options) *Switch {
 	if !found {
 		t.Fatalf("the reference fabric has no switch %q", options.Name)
 	}
-	if options.MAC = cmp.Or(options.MAC, planned.MAC); options.Neighbours == nil {
+	options.MAC = cmp.Or(options.MAC, planned.MAC)
+	if options.Neighbours == nil {
 		options.Neighbours = simulated.Neighbours(fabric, planned.Name)
 	}
 	must(image.Build(root, options.Spec))

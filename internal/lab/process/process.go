@@ -47,7 +47,8 @@ func Start(log, program string, args ...string) (*Process, error) {
 		defer runtime.UnlockOSThread()
 		defer close(p.done)
 		err := p.cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = p.cmd.Wait()
 		}
 	}()
@@ -75,11 +76,26 @@ func (p *Process) Ended() bool {
 
 // AwaitSocket waits until the process accepts connections on a Unix socket.
 func (p *Process) AwaitSocket(path string) error {
-	deadline := time.After(startPatience)
-	for {
-		if conn, err := net.Dial("unix", path); err == nil {
-			return conn.Close()
+	return p.await(path, func() error {
+		conn, err := net.Dial("unix", path)
+		if err != nil {
+			return err
 		}
+		return conn.Close()
+	})
+}
+
+// AwaitFile waits until the process has made a file.
+func (p *Process) AwaitFile(path string) error {
+	return p.await(path, func() error {
+		_, err := os.Stat(path)
+		return err
+	})
+}
+
+func (p *Process) await(path string, try func() error) error {
+	deadline := time.After(startPatience)
+	for try() != nil {
 		select {
 		case <-p.done:
 			return fmt.Errorf("%s ended at start (%v); see %s", p.cmd.Path, p.cmd.ProcessState, p.log)
@@ -88,6 +104,7 @@ func (p *Process) AwaitSocket(path string) error {
 		case <-time.After(3 * time.Millisecond):
 		}
 	}
+	return nil
 }
 
 // Stop asks the process to end, and kills it if it does not.

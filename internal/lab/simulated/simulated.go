@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"ucentral-agent/internal/lab/frr"
@@ -22,6 +23,8 @@ import (
 type Neighbour struct {
 	ASN      uint32
 	Prefixes []netip.Prefix
+	// NoBFD says that it does not answer BFD.
+	NoBFD bool
 }
 
 // Neighbours returns what a switch of a fully configured fabric has on each port.
@@ -58,6 +61,14 @@ type Network struct {
 	linux      standin.Network
 	routing    standin.Routing
 	running    bool
+	// typed has the VNIs that were given through vtysh, and vrf the node that it is in.
+	typed map[string]int
+	vrf   string
+	// sourceMap and source are a route map that was typed and its `set src`, and bound says that zebra applies it to BGP's routes.
+	sourceMap, source string
+	bound             bool
+	// passwords has the lines that were typed, by group.
+	passwords map[string]string
 }
 
 // New returns a network whose cabled ports are the keys of neighbours.
@@ -95,7 +106,10 @@ func (n *Network) Apply(network standin.Network) error {
 
 // Start starts FRR with no configuration.
 func (n *Network) Start() error {
-	n.update(func() { n.running, n.routing = true, standin.Routing{} })
+	n.update(func() {
+		n.running, n.routing, n.typed = true, standin.Routing{}, map[string]int{}
+		n.sourceMap, n.source, n.bound, n.passwords = "", "", false, map[string]string{}
+	})
 	return nil
 }
 
@@ -104,7 +118,10 @@ func (n *Network) Stop() { n.update(func() { n.running, n.routing = false, stand
 
 // Configure records FRR's configuration.
 func (n *Network) Configure(routing standin.Routing) error {
-	n.update(func() { n.routing = routing })
+	n.update(func() {
+		n.routing = routing
+		maps.DeleteFunc(n.passwords, func(group, _ string) bool { return routing.Groups[group] == standin.Peer{} })
+	})
 	return nil
 }
 
@@ -138,7 +155,7 @@ func (n *Network) sessions() map[string]session {
 	sessions := map[string]session{}
 	for name, peer := range n.routing.Neighbors {
 		group, far := n.routing.Groups[peer.Group], n.neighbours[name]
-		if !peer.Active && !group.Active || n.routing.ASN == 0 {
+		if !peer.Active && !group.Active && !n.routing.DefaultIPv4 || n.routing.ASN == 0 {
 			continue
 		}
 		s := session{LocalAS: n.routing.ASN, State: "Idle", PeerState: "OK", IDType: "interface"}
@@ -215,7 +232,8 @@ func (n *Network) Observe() (standin.Observation, error) {
 	return seen, nil
 }
 
-// Show answers `show running-config`, `show bgp summary json`, `show ip route summary json`, `show bfd peers json` and `show evpn vni json`.
+// Show answers `show running-config`, `show daemons`, `show bgp summary json`, `show ip route summary json`, `show bfd peers json` and `show evpn vni json`.
+// It also answers `show bgp ipv4 unicast PREFIX json`, and takes the commands that set a VRF's VNI, a group's password and the routes' source.
 // The JSON has only those of FRR's fields that tell a state.
 func (n *Network) Show(command string) (string, error) {
 	n.mu.Lock()
@@ -227,7 +245,16 @@ func (n *Network) Show(command string) (string, error) {
 	var answer any = struct{}{}
 	switch command {
 	case "show running-config", "show running-config bgpd":
-		return frr.RunningConfig(n.routing), nil
+		routing := n.routing
+		routing.VNIs = maps.Clone(n.typed)
+		maps.Copy(routing.VNIs, n.routing.VNIs)
+		text := strings.TrimSuffix(frr.RunningConfig(routing), "end\n") + n.sourceLines() + "end\n"
+		for group, line := range n.passwords {
+			text = strings.Replace(text, " neighbor "+group+" peer-group\n", " neighbor "+group+" peer-group\n "+line+"\n", 1)
+		}
+		return text, nil
+	case "show daemons":
+		return " zebra bgpd staticd bfdd\n", nil
 	case "show bgp summary json":
 		if len(sessions) > 0 {
 			answer = map[string]any{"ipv4Unicast": map[string]any{
@@ -258,14 +285,73 @@ func (n *Network) Show(command string) (string, error) {
 	case "show bfd peers json":
 		peers := []map[string]any{}
 		for _, port := range slices.Sorted(maps.Keys(sessions)) {
+			status := "up"
+			if n.neighbours[port].NoBFD {
+				status = "down"
+			}
 			if sessions[port].bfd {
-				peers = append(peers, map[string]any{"peer": n.linkLocal(port), "vrf": "default", "interface": port, "status": "up"})
+				peers = append(peers, map[string]any{"peer": n.linkLocal(port), "vrf": "default", "interface": port, "status": status})
 			}
 		}
 		answer = peers
 	default:
-		return "", fmt.Errorf("the simulated FRR does not know %q", command)
+		text, isRoute := strings.CutPrefix(strings.TrimSuffix(command, " json"), "show bgp ipv4 unicast ")
+		if !isRoute {
+			return "", n.configure(command)
+		}
+		answer = n.advertisement(text, sessions)
 	}
 	text, err := json.Marshal(answer)
 	return string(text) + "\n", err
+}
+
+// advertisement says to whom one of the switch's own prefixes goes.
+func (n *Network) advertisement(prefix string, sessions map[string]session) map[string]any {
+	recipients := map[string]any{}
+	for port, s := range sessions {
+		if s.Sent > 0 && strings.Contains(fmt.Sprint(n.routing.Networks), prefix) {
+			recipients[port] = struct{}{}
+		}
+	}
+	return map[string]any{"prefix": prefix, "advertisedTo": recipients}
+}
+
+func (n *Network) sourceLines() (text string) {
+	if n.sourceMap != "" {
+		text = "route-map " + n.sourceMap + " permit 10\n set src " + n.source + "\nexit\n!\n"
+	}
+	if n.bound {
+		text += "ip protocol bgp route-map " + n.sourceMap + "\n!\n"
+	}
+	return text
+}
+
+func (n *Network) configure(command string) (err error) {
+	words := strings.Fields(strings.TrimPrefix(command, "no "))
+	switch word, rest, _ := strings.Cut(command, " "); {
+	case command == fmt.Sprint("router bgp ", n.routing.ASN) || strings.HasPrefix(command, "do clear bgp "):
+	case len(words) == 4 && words[2] == "password" && word == "neighbor":
+		n.passwords[words[1]] = command
+	case len(words) == 3 && words[2] == "password" && word == "no":
+		delete(n.passwords, words[1])
+	case command == "configure terminal" || command == "exit-vrf" || command == "exit":
+		n.vrf = ""
+	case word == "route-map" && strings.HasSuffix(rest, " permit 10"):
+		n.sourceMap = strings.TrimSuffix(rest, " permit 10")
+	case strings.HasPrefix(command, "set src ") && n.sourceMap != "":
+		n.source = strings.TrimPrefix(command, "set src ")
+	case strings.TrimPrefix(command, "no ") == "ip protocol bgp route-map "+n.sourceMap:
+		n.bound = word != "no"
+	case command == "no route-map "+n.sourceMap:
+		n.sourceMap, n.source = "", ""
+	case word == "vrf":
+		n.vrf = rest
+	case word == "vni" && n.vrf != "":
+		n.typed[n.vrf], err = strconv.Atoi(rest)
+	case command == fmt.Sprint("no vni ", n.typed[n.vrf]):
+		delete(n.typed, n.vrf)
+	default:
+		err = fmt.Errorf("the simulated FRR does not know %q", command)
+	}
+	return err
 }

@@ -80,7 +80,8 @@ func Scan(ctx context.Context, client redis.Cmdable, pattern string) ([]string, 
 	var keys []string
 	for cursor := uint64(0); ; {
 		page, next, err := client.Scan(ctx, cursor, pattern, 1000).Result()
-		if keys, cursor = append(keys, page...), next; err != nil || cursor == 0 {
+		keys, cursor = append(keys, page...), next
+		if err != nil || cursor == 0 {
 			return keys, err
 		}
 	}

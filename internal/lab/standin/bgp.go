@@ -38,7 +38,7 @@ type bgpManager struct {
 // frrcfgdTables lists the tables in the order of the boot templates.
 func frrcfgdTables() []string {
 	return []string{
-		"ROUTE_MAP", "BGP_GLOBALS", "BGP_GLOBALS_AF", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF",
+		"PREFIX_SET", "PREFIX", "ROUTE_MAP", "BGP_GLOBALS", "BGP_GLOBALS_AF", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF",
 		"BGP_NEIGHBOR", "BGP_NEIGHBOR_AF", "BGP_GLOBALS_AF_NETWORK", "ROUTE_REDISTRIBUTE",
 	}
 }
@@ -56,6 +56,12 @@ func newBGPManager(r *Record, mode string, release int, config sonicdb.Config) *
 	for _, key := range config.Keys("LOOPBACK_INTERFACE") {
 		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "Loopback0|")); err == nil && prefix.Addr().Is4() {
 			m.boot.RouterID, m.boot.Networks = prefix.Addr(), []netip.Prefix{prefix.Masked()}
+		}
+	}
+	for _, key := range config.Keys("VLAN_INTERFACE") {
+		_, address, _ := strings.Cut(key, "|")
+		if prefix, err := netip.ParsePrefix(address); err == nil {
+			m.boot.Networks = append(m.boot.Networks, prefix.Masked())
 		}
 	}
 	// Before 202505 the unified template lacks zebra's lines for fpmsyncd, and before 202411 it cannot be rendered at all.
@@ -89,6 +95,8 @@ func (m *bgpManager) deliver(t task) bool {
 		if _, err := netip.ParseAddr(t.key); t.table != "BGP_NEIGHBOR" || err != nil {
 			return false
 		}
+	case t.table == "VRF" && m.release >= 202411: // frrcfgd tells zebra, and FRR 10 takes a VNI only from mgmtd
+		return false
 	case t.table == "VRF" && m.word.MatchString(t.key):
 		m.vnis[t.key] = number(t.row["vni"])
 		maps.DeleteFunc(m.vnis, func(_ string, vni int) bool { return vni == 0 })
@@ -109,6 +117,13 @@ func (m *bgpManager) deliver(t task) bool {
 		m.Notice(t.name(), "local_asn cannot change: still %s", running)
 		fields["local_asn"] = running
 	}
+	if earlier := m.accepted[t.table][t.key]; m.mode == ModeBgpcfgd && earlier != nil { // it takes no other update
+		fields = maps.Clone(earlier)
+		fields["admin_status"] = cmp.Or(t.row["admin_status"], earlier["admin_status"])
+	}
+	if fields["auth_password"] != "" {
+		m.Notice(t.name(), `auth_password is dropped: frrcfgd adds the word "encrypted", which FRR refuses`)
+	}
 	const delay = "route_map_process_delay"
 	if t.table == "BGP_GLOBALS" && fields[delay] != m.accepted[t.table][t.key][delay] {
 		m.delay = fields[delay]
@@ -123,14 +138,22 @@ func (m *bgpManager) deliver(t task) bool {
 
 func (m *bgpManager) refusal(t task) string {
 	// These go into FRR's command lines.
-	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"], t.row["set_community_inline@"]} {
+	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"], t.row["set_community_inline@"],
+		t.row["prefix_list_in"], t.row["prefix_list_out"], t.row["call_route_map"], t.row["action"]} {
 		if !m.word.MatchString(text) {
 			return strconv.Quote(text) + " is not a word that FRR takes"
 		}
 	}
-	owner := strings.TrimSuffix(strings.TrimSuffix(t.key, "|ipv4_unicast"), "|l2vpn_evpn")
+	owner := t.key
+	for _, family := range families() {
+		owner = strings.TrimSuffix(owner, "|"+family)
+	}
 	switch {
-	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP":
+	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP" || t.table == "PREFIX_SET":
+	case t.table == "PREFIX":
+		if m.accepted["PREFIX_SET"][strings.Split(t.key, "|")[0]]["mode"] == "" {
+			return "its prefix set does not exist yet, or has no mode"
+		}
 	case t.table == "BGP_GLOBALS":
 		if asn(t.row["local_asn"]) == 0 {
 			return "no local_asn"
@@ -145,7 +168,7 @@ func (m *bgpManager) refusal(t task) string {
 		return "no asn, peer_type or peer group"
 	case strings.HasSuffix(t.table, "_AF") && t.table != "BGP_GLOBALS_AF":
 		if m.accepted[strings.TrimSuffix(t.table, "_AF")][owner] == nil {
-			return "its neighbour or group does not exist yet, or the family is neither ipv4_unicast nor l2vpn_evpn"
+			return "its neighbour or group does not exist yet, or the family is not one of FRR's"
 		}
 	}
 	return ""
@@ -164,17 +187,18 @@ func (m *bgpManager) remove(table, key string) {
 			maps.DeleteFunc(rows, func(other string, _ row) bool { return strings.HasPrefix(other, key+"|") })
 		}
 	case "BGP_PEER_GROUP":
-		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|ipv4_unicast")
-		delete(m.accepted["BGP_PEER_GROUP_AF"], key+"|l2vpn_evpn")
 		for member, fields := range m.accepted["BGP_NEIGHBOR"] {
 			if "default|"+fields["peer_group_name"] == key {
 				m.remove("BGP_NEIGHBOR", member)
 			}
 		}
-	case "BGP_NEIGHBOR":
-		delete(m.accepted["BGP_NEIGHBOR_AF"], key+"|ipv4_unicast")
+	}
+	for _, family := range families() {
+		delete(m.accepted[table+"_AF"], key+"|"+family)
 	}
 }
+
+func families() []string { return []string{"ipv4_unicast", "ipv6_unicast", "l2vpn_evpn"} }
 
 func optionalNumber(text string) *int {
 	n, err := strconv.Atoi(text)
@@ -194,9 +218,12 @@ func (m *bgpManager) routing() Routing {
 	routing := Routing{
 		ASN: asn(globals["local_asn"]), RequiresPolicy: true,
 		MultipathRelax: globals["load_balance_mp_relax"] == "true", LogChanges: globals["log_nbr_state_changes"] == "true",
-		GracefulShutdown: globals["graceful_shutdown"] == "true",
-		RouteMapDelay:    optionalNumber(m.delay), CoalesceTime: optionalNumber(globals["coalesce_time"]),
-		MaxPaths:      number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
+		GracefulShutdown: globals["graceful_shutdown"] == "true", DefaultIPv4: globals["default_ipv4_unicast"] == "true",
+		GracefulRestart: globals["graceful_restart_enable"] == "true", PreservesForwarding: globals["gr_preserve_fw_state"] == "true",
+		RestartTime:   optionalNumber(globals["gr_restart_time"]),
+		RouteMapDelay: optionalNumber(m.delay), CoalesceTime: optionalNumber(globals["coalesce_time"]),
+		MaxPaths:     number(m.accepted["BGP_GLOBALS_AF"]["default|ipv4_unicast"]["max_ebgp_paths"]),
+		MaxIPv6Paths: number(m.accepted["BGP_GLOBALS_AF"]["default|ipv6_unicast"]["max_ebgp_paths"]), PrefixLists: m.prefixLists(),
 		Redistribute:  m.accepted["ROUTE_REDISTRIBUTE"]["default|connected|bgp|ipv4"] != nil,
 		AdvertiseVNIs: m.accepted["BGP_GLOBALS_AF"]["default|l2vpn_evpn"]["advertise-all-vni"] == "true",
 		Groups:        m.peers("BGP_PEER_GROUP"), Neighbors: m.peers("BGP_NEIGHBOR"),
@@ -209,6 +236,7 @@ func (m *bgpManager) routing() Routing {
 		clause := Clause{
 			Map: name, Sequence: number(sequence), Permit: fields["route_operation"] == "permit",
 			LocalPref: optionalNumber(fields["set_local_pref"]), MED: optionalNumber(fields["set_med"]),
+			Call: fields["call_route_map"], PrefersGlobal: fields["set_ipv6_next_hop_prefer_global"] == "true",
 		}
 		if prepended := asn(fields["set_asn"]); prepended != 0 {
 			clause.Prepend = slices.Repeat([]uint32{prepended}, min(max(number(fields["set_repeat_asn"]), 1), 255))
@@ -221,9 +249,45 @@ func (m *bgpManager) routing() Routing {
 	return routing
 }
 
+// prefixLists reads keys with a sequence number and without.
+func (m *bgpManager) prefixLists() (entries []string) {
+	for _, key := range m.accepted.Keys("PREFIX") {
+		parts := strings.Split(key, "|")
+		if len(parts) < 3 {
+			continue
+		}
+		prefix, err := netip.ParsePrefix(parts[len(parts)-2])
+		if err != nil {
+			continue
+		}
+		words := []string{map[bool]string{true: "ip", false: "ipv6"}[prefix.Addr().Is4()], "prefix-list", parts[0]}
+		if len(parts) == 4 {
+			words = append(words, "seq", parts[1])
+		}
+		words = append(words, cmp.Or(m.accepted["PREFIX"][key]["action"], "permit"), prefix.String())
+		if shortest, longest, isRange := strings.Cut(parts[len(parts)-1], ".."); isRange {
+			if number(shortest) > prefix.Bits() {
+				words = append(words, "ge", shortest)
+			}
+			words = append(words, "le", longest)
+		}
+		entries = append(entries, strings.Join(words, " "))
+	}
+	return entries
+}
+
+func (m *bgpManager) family(fields row) Family {
+	return Family{
+		Active: m.activates(fields["admin_status"]), SoftInbound: fields["soft_reconfiguration_in"] == "true",
+		MapIn: fields["route_map_in@"], MapOut: fields["route_map_out@"],
+		ListIn: fields["prefix_list_in"], ListOut: fields["prefix_list_out"], MaxPrefixes: number(fields["max_prefix_limit"]),
+	}
+}
+
 func (m *bgpManager) networks(vrf string) (networks []netip.Prefix) {
 	for _, key := range m.accepted.Keys("BGP_GLOBALS_AF_NETWORK") {
-		if prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, vrf+"|ipv4_unicast|")); err == nil {
+		text := strings.TrimPrefix(strings.TrimPrefix(key, vrf+"|ipv4_unicast|"), vrf+"|ipv6_unicast|")
+		if prefix, err := netip.ParsePrefix(text); err == nil {
 			networks = append(networks, prefix)
 		}
 	}
@@ -257,18 +321,19 @@ func (m *bgpManager) peers(table string) map[string]Peer {
 		if m.mode == ModeFrrcfgd && !strings.HasPrefix(key, "default|") {
 			continue
 		}
-		family := m.accepted[table+"_AF"][key+"|ipv4_unicast"]
+		family := func(name string) Family { return m.family(m.accepted[table+"_AF"][key+"|"+name]) }
 		peer := Peer{
 			Group: fields["peer_group_name"], RemoteAS: cmp.Or(fields["asn"], fields["peer_type"]),
 			Shutdown: fields["admin_status"] == "down" || fields["admin_status"] == "false",
 			BFD:      fields["bfd"] == "true", ExtendedNextHop: fields["capability_ext_nexthop"] == "true",
 			ConnectRetry: number(fields["conn_retry"]),
-			Active:       m.mode == ModeBgpcfgd || m.activates(family["admin_status"]),
-			SoftInbound:  family["soft_reconfiguration_in"] == "true", MapIn: family["route_map_in@"], MapOut: family["route_map_out@"],
+			Family:       family("ipv4_unicast"), IPv6: family("ipv6_unicast"), EVPN: family("l2vpn_evpn"),
 		}
-		overlay := m.accepted[table+"_AF"][key+"|l2vpn_evpn"]
-		peer.EVPN = Family{m.activates(overlay["admin_status"]), overlay["route_map_in@"], overlay["route_map_out@"]}
-		if m.word.MatchString(fields["name"]) {
+		if m.mode == ModeBgpcfgd {
+			peer.IPv6.Active = strings.Contains(key, ":")
+			peer.Active, peer.ConnectRetry = !peer.IPv6.Active, 10
+		}
+		if !strings.ContainsAny(fields["name"], "'?\n") {
 			peer.Description = fields["name"]
 		}
 		if fields["keepalive"] != "" && fields["holdtime"] != "" {

@@ -38,7 +38,7 @@ func readHeadroomTable(path string) (headroomTable, error) {
 
 // traditionalManager is buffermgrd in the traditional model (swss cfgmgr/buffermgr.cpp), which writes CONFIG_DB itself.
 type traditionalManager struct {
-	swss     *swss
+	*daemon
 	headroom headroomTable
 
 	speed, cable, lossless map[string]string // by port; never forgotten
@@ -52,13 +52,13 @@ type rebind struct {
 	fields       row
 }
 
-func newTraditionalManager(s *swss, headroom headroomTable) *traditionalManager {
+func newTraditionalManager(d *daemon, headroom headroomTable) *traditionalManager {
 	for _, table := range []string{"BUFFER_POOL", "BUFFER_PROFILE", "BUFFER_PG", "BUFFER_QUEUE"} {
-		s.consume(table, s.forwardUnchanged)
+		d.tasks.consume(table, d.forwardUnchanged)
 	}
-	s.consume("CABLE_LENGTH", func(task) outcome { return done })
+	d.tasks.consume("CABLE_LENGTH", func(task) outcome { return done })
 	return &traditionalManager{
-		swss: s, headroom: headroom,
+		daemon: d, headroom: headroom,
 		speed: map[string]string{}, cable: map[string]string{}, lossless: map[string]string{}, unmapped: map[string]bool{},
 	}
 }
@@ -96,7 +96,7 @@ func (m *traditionalManager) update(port string) {
 	}
 	fields := m.headroom[[2]string{speed, cable}]
 	if fields == nil {
-		m.swss.Notice("PORT|"+port, "pg_profile_lookup.ini has no row for %q and %q", speed, cable)
+		m.Notice("PORT|"+port, "pg_profile_lookup.ini has no row for %q and %q", speed, cable)
 		return
 	}
 	for _, run := range runs(lossless) {
@@ -141,4 +141,19 @@ func (m *traditionalManager) write(ctx context.Context, config *redis.Client) er
 		}
 	}
 	return nil
+}
+
+// forward passes a row from buffermgrd to bufferorch. APPL_DB shows it whether or not bufferorch then succeeds.
+func (d *daemon) forward(table, key string, fields row) {
+	if fields == nil {
+		d.appl.remove(applKey(table, key))
+	} else {
+		d.appl.merge(applKey(table, key), fields)
+	}
+	d.tasks.enqueue(task{table: table, key: key, row: fields})
+}
+
+func (d *daemon) forwardUnchanged(t task) outcome {
+	d.forward(t.table+"_TABLE", t.key, t.row)
+	return done
 }

@@ -13,7 +13,8 @@ import (
 // dynamicManager is buffermgrd in the dynamic model (swss cfgmgr/buffermgrdyn.cpp). It calculates headroom,
 // by NVIDIA's scripts, and writes only APPL_DB and STATE_DB.
 type dynamicManager struct {
-	swss *swss
+	*daemon
+	ports *portsOrch
 
 	defaultThreshold string
 	cable            map[string]string
@@ -24,18 +25,19 @@ type dynamicManager struct {
 	queues           map[string]string // the profile, by BUFFER_QUEUE key
 }
 
-func newDynamicManager(s *swss) *dynamicManager {
+func newDynamicManager(d *daemon, ports *portsOrch) *dynamicManager {
 	m := &dynamicManager{
-		swss: s, cable: map[string]string{}, profiles: map[string]row{}, groups: map[string]map[string]string{},
+		daemon: d, ports: ports,
+		cable: map[string]string{}, profiles: map[string]row{}, groups: map[string]map[string]string{},
 		bound: map[string]string{}, calculated: map[string]row{}, queues: map[string]string{},
 	}
-	s.consume("DEFAULT_LOSSLESS_BUFFER_PARAMETER", m.handleDefaults)
-	s.consume("CABLE_LENGTH", m.handleCables)
-	s.consume("BUFFER_POOL", m.handlePool)
-	s.consume("BUFFER_PROFILE", m.handleProfile)
-	s.consume("BUFFER_PG", m.handleGroup)
-	s.consume("BUFFER_QUEUE", m.handleQueue)
-	s.state.merge("ASIC_TABLE|"+image.ASICName, image.ASICTable())
+	d.tasks.consume("DEFAULT_LOSSLESS_BUFFER_PARAMETER", m.handleDefaults)
+	d.tasks.consume("CABLE_LENGTH", m.handleCables)
+	d.tasks.consume("BUFFER_POOL", m.handlePool)
+	d.tasks.consume("BUFFER_PROFILE", m.handleProfile)
+	d.tasks.consume("BUFFER_PG", m.handleGroup)
+	d.tasks.consume("BUFFER_QUEUE", m.handleQueue)
+	d.state.merge("ASIC_TABLE|"+image.ASICName, image.ASICTable())
 	return m
 }
 
@@ -56,12 +58,12 @@ func (m *dynamicManager) handleQueue(t task) outcome {
 	if t.deleted() {
 		delete(m.queues, t.key)
 	}
-	return m.swss.forwardUnchanged(t)
+	return m.forwardUnchanged(t)
 }
 
 func (m *dynamicManager) isUp(key string) bool {
 	name, _, _ := strings.Cut(key, "|")
-	return m.swss.ports[name] != nil && m.swss.ports[name].up
+	return m.ports.byName[name] != nil && m.ports.byName[name].up
 }
 
 // handleDefaults refreshes nothing: existing profiles keep the old threshold.
@@ -82,11 +84,11 @@ func (m *dynamicManager) handleCables(t task) outcome {
 
 func (m *dynamicManager) publish(table, key string, fields row) {
 	if fields == nil {
-		m.swss.state.remove(table + "|" + key)
+		m.state.remove(table + "|" + key)
 	} else {
-		m.swss.state.merge(table+"|"+key, fields)
+		m.state.merge(table+"|"+key, fields)
 	}
-	m.swss.forward(table, key, fields)
+	m.forward(table, key, fields)
 }
 
 func (m *dynamicManager) handlePool(t task) outcome {
@@ -100,7 +102,7 @@ func (m *dynamicManager) handlePool(t task) outcome {
 
 // resizePool follows the headroom. It runs once for each wake-up, not for each row. A size below 0 is dropped, and the old one stays.
 func (m *dynamicManager) resizePool(configured row) {
-	current, free := m.swss.appl.rows[applKey(applBufferPool, losslessPool)], m.freeMemory()
+	current, free := m.appl.rows[applKey(applBufferPool, losslessPool)], m.freeMemory()
 	if configured != nil && configured["size"] == "" && free > 0 && current["size"] != strconv.Itoa(free) {
 		m.handlePool(task{key: losslessPool, row: configured})
 	}
@@ -134,11 +136,13 @@ func (m *dynamicManager) handleProfile(t task) outcome {
 		if len(users) > 0 {
 			return retry
 		}
+		if m.profiles[t.key]["headroom_type"] != "dynamic" { // even if a boot has passed it on
+			m.publish(applBufferProfile, t.key, nil)
+		}
 		delete(m.profiles, t.key)
-		m.publish(applBufferProfile, t.key, nil)
 		return done
 	}
-	if !m.swss.numeric(t, "size", "xon", "xon_offset", "xoff", "dynamic_th", "static_th") {
+	if !m.numeric(t, "size", "xon", "xon_offset", "xoff", "dynamic_th", "static_th") {
 		return done
 	}
 	// Fields accumulate: removing one is ignored.
@@ -175,7 +179,7 @@ func (m *dynamicManager) handleGroup(t task) outcome {
 }
 
 func (m *dynamicManager) refreshPort(name string) {
-	p := m.swss.ports[name]
+	p := m.ports.byName[name]
 	if p == nil {
 		return
 	}
@@ -189,7 +193,7 @@ func (m *dynamicManager) refreshPort(name string) {
 		case fields == nil || lossless && !p.up:
 			wanted = ""
 		case lossless && m.passesLimit(name, key, number(fields["size"])):
-			m.swss.Notice("BUFFER_PG|"+key, "dropped: %q exceeds the port's headroom limit", wanted)
+			m.Notice("BUFFER_PG|"+key, "dropped: %q exceeds the port's headroom limit", wanted)
 			continue
 		case m.profiles[wanted] == nil && m.calculated[wanted] == nil:
 			m.calculated[wanted] = fields
@@ -206,14 +210,14 @@ func (m *dynamicManager) calculate(p *port, threshold string) (name string, fiel
 	if metres <= 0 {
 		return "", nil
 	}
-	name = fmt.Sprintf("pg_lossless_%d_%s", p.speed, cable)
+	name = fmt.Sprintf("pg_lossless_%d_%s", p.effectiveSpeed(), cable)
 	if p.mtu != defaultMTU {
 		name += "_mtu" + strconv.Itoa(p.mtu)
 	}
 	if threshold != m.defaultThreshold {
 		name += "_th" + threshold
 	}
-	xoff := scriptXoff(p.speed, metres, p.mtu)
+	xoff := scriptXoff(p.effectiveSpeed(), metres, p.mtu)
 	return name + "_profile", row{
 		"pool": losslessPool, "dynamic_th": cmp.Or(threshold, "0"), "xon": strconv.Itoa(image.PipelineBytes),
 		"xoff": strconv.Itoa(xoff), "size": strconv.Itoa(image.PipelineBytes + xoff),
@@ -228,10 +232,10 @@ func (m *dynamicManager) rebind(key, profile string) {
 		return
 	case "":
 		delete(m.bound, key)
-		m.swss.forward(applBufferPG, key, nil)
+		m.forward(applBufferPG, key, nil)
 	default:
 		m.bound[key] = profile
-		m.swss.forward(applBufferPG, key, row{"profile": profile})
+		m.forward(applBufferPG, key, row{"profile": profile})
 	}
 	for _, name := range m.bound {
 		if name == earlier {

@@ -31,7 +31,8 @@ func (s *StandIn) reload(ctx context.Context) error {
 		}
 		err := patiently(ctx, func() error {
 			ready, err := s.initialised(ctx)
-			if s.config = nil; ready {
+			s.config = nil
+			if ready {
 				s.config, err = sonicdb.Read(ctx, s.client)
 			}
 			return err
@@ -63,7 +64,8 @@ func (s *StandIn) handle(ctx context.Context, events []event) error {
 	var rows []row
 	var ready bool
 	err := patiently(ctx, func() (err error) {
-		if rows, err = sonicdb.ReadRows(ctx, s.client, keys); err == nil {
+		rows, err = sonicdb.ReadRows(ctx, s.client, keys)
+		if err == nil {
 			ready, err = s.initialised(ctx)
 		}
 		return err
@@ -83,7 +85,8 @@ func (s *StandIn) handle(ctx context.Context, events []event) error {
 			continue
 		}
 		t := task{table: table, key: key, seen: now, repeat: delivered[e.key]}
-		if delivered[e.key] = !e.deleted; e.deleted {
+		delivered[e.key] = !e.deleted
+		if e.deleted {
 			delete(s.config[table], key)
 		} else {
 			t.row = rows[i]
@@ -119,7 +122,7 @@ func (s *StandIn) configureFRR() {
 // commit finishes what tasks it can, drives Linux and FRR, and then publishes the result.
 func (s *StandIn) commit(ctx context.Context) error {
 	if s.swss != nil {
-		s.swss.settle()
+		s.swss.tasks.settle()
 		if s.swss.dynamic != nil {
 			s.swss.dynamic.resizePool(s.config["BUFFER_POOL"][losslessPool])
 		}
@@ -134,8 +137,8 @@ func (s *StandIn) commit(ctx context.Context) error {
 		if seen, err := s.options.Linux.Observe(); err != nil {
 			s.Fault(FaultLab, "Linux", "%v", err)
 		} else {
-			s.swss.followCarrier(seen.Carrier)
-			s.swss.followRoutes(s.forwardedRoutes(seen.Routes))
+			s.swss.ports.followCarrier(seen.Carrier)
+			s.swss.routes.followRoutes(s.forwardedRoutes(seen.Routes))
 		}
 	}
 	return patiently(ctx, func() error {
@@ -173,7 +176,7 @@ func (s *StandIn) publish(ctx context.Context) error {
 	var outputs []*output
 	var roles []*role
 	if s.swss != nil {
-		outputs, roles = s.swss.outputs(), s.swss.newRoles
+		outputs, roles = s.swss.outputs(), s.swss.roles.unpublished
 	}
 	stillWanted := make([]*redis.IntCmd, len(roles))
 	for i, r := range roles {
@@ -205,7 +208,7 @@ func (s *StandIn) publish(ctx context.Context) error {
 	}
 	for i, r := range roles {
 		r.unseen = stillWanted[i].Val() == 0
-		s.swss.newRoles = nil
+		s.swss.roles.unpublished = nil
 	}
 	return nil
 }

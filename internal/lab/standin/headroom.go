@@ -26,7 +26,7 @@ func scriptXoff(speed, metres, mtu int) int {
 
 // reserved returns the bytes that a binding in APPL_DB takes out of the pool.
 func (m *dynamicManager) reserved(key, profile string, isGroup bool) int {
-	fields := m.swss.appl.rows[applKey(applBufferProfile, profile)]
+	fields := m.appl.rows[applKey(applBufferProfile, profile)]
 	size := number(fields["size"])
 	if isGroup && fields["xoff"] == "" {
 		size += image.PipelineBytes
@@ -37,7 +37,7 @@ func (m *dynamicManager) reserved(key, profile string, isGroup bool) int {
 // freeMemory is what is left for a pool without a size of its own.
 func (m *dynamicManager) freeMemory() int {
 	free := image.BufferBytes - managementPool
-	for _, p := range m.swss.ports {
+	for _, p := range m.ports.byName {
 		if p.up {
 			free -= image.PipelineBytes + egressMirror
 		}

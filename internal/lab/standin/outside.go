@@ -79,15 +79,22 @@ type Routing struct {
 	MultipathRelax   bool
 	LogChanges       bool
 	GracefulShutdown bool
-	RouteMapDelay    *int
-	CoalesceTime     *int
-	MaxPaths         int // 0 leaves FRR's default
-	Redistribute     bool
-	AdvertiseVNIs    bool
-	Networks         []netip.Prefix
-	RouteMaps        []Clause
-	Groups           map[string]Peer
-	Neighbors        map[string]Peer // by port or address
+	// DefaultIPv4 turns that family on for every group and neighbour.
+	DefaultIPv4                          bool
+	GracefulRestart, PreservesForwarding bool
+	RestartTime                          *int
+	RouteMapDelay                        *int
+	CoalesceTime                         *int
+	MaxPaths                             int // 0 leaves FRR's default
+	MaxIPv6Paths                         int
+	Redistribute                         bool
+	AdvertiseVNIs                        bool
+	Networks                             []netip.Prefix
+	RouteMaps                            []Clause
+	// PrefixLists has their entries, as FRR's commands.
+	PrefixLists []string
+	Groups      map[string]Peer
+	Neighbors   map[string]Peer // by port or address
 	// Tenants are the BGP instances of the other VRFs, and VNIs those VRFs' layer-3 VNIs in zebra.
 	Tenants map[string]Tenant
 	VNIs    map[string]int
@@ -104,13 +111,15 @@ type Tenant struct {
 
 // Clause is one entry of a route map.
 type Clause struct {
-	Map         string
-	Sequence    int
-	Permit      bool
-	LocalPref   *int
-	MED         *int
-	Prepend     []uint32
-	Communities []string
+	Map           string
+	Sequence      int
+	Permit        bool
+	LocalPref     *int
+	MED           *int
+	Prepend       []uint32
+	Communities   []string
+	Call          string
+	PrefersGlobal bool
 }
 
 // Peer is a neighbour or a peer group.
@@ -123,14 +132,14 @@ type Peer struct {
 	ExtendedNextHop bool
 	Keepalive, Hold int
 	ConnectRetry    int
-	Active          bool // for IPv4 unicast
-	SoftInbound     bool
-	MapIn, MapOut   string
-	EVPN            Family
+	Family          // IPv4 unicast
+	IPv6, EVPN      Family
 }
 
-// Family is a peer's part in an address family other than IPv4 unicast.
+// Family is a peer's part in an address family.
 type Family struct {
-	Active        bool
-	MapIn, MapOut string
+	Active, SoftInbound bool
+	MapIn, MapOut       string
+	ListIn, ListOut     string
+	MaxPrefixes         int
 }

@@ -10,7 +10,17 @@ import (
 	"strings"
 )
 
-// routeState is fpmsyncd, neighsyncd and routeorch.
+// routeOrch is fpmsyncd, neighsyncd and routeorch.
+type routeOrch struct {
+	*daemon
+	interfaces *interfaceOrch
+	ars        *arsOrch
+
+	programmed routeState
+	neighbours map[neighbour]bool
+}
+
+// routeState is what one set of routes needs in the ASIC.
 type routeState struct {
 	prefixes map[netip.Prefix]bool
 	nextHops map[neighbour]oid
@@ -46,64 +56,76 @@ func routeEntry(prefix netip.Prefix, router oid) string {
 	return fmt.Sprintf(`{"dest":%q,"switch_id":%q,"vr":%q}`, prefix, switchOID, router)
 }
 
-func (s *swss) followRoutes(routes map[netip.Prefix][]NextHop) {
-	earlier, now := s.routing, newRouteState()
+func (o *routeOrch) followRoutes(routes map[netip.Prefix][]NextHop) {
+	earlier, now := o.programmed, newRouteState()
 	for _, prefix := range slices.SortedFunc(maps.Keys(routes), netip.Prefix.Compare) {
 		hops := slices.SortedFunc(slices.Values(routes[prefix]), func(a, b NextHop) int {
 			return cmp.Or(cmp.Compare(a.Device, b.Device), a.Address.Compare(b.Address))
 		})
+		o.passWeights(hops)
 		if prefix.IsSingleIP() && !hops[0].Address.IsValid() {
 			continue // one of the switch's own addresses, whose route intfsorch keeps
 		}
 		now.prefixes[prefix] = true
-		s.publishRoute(prefix, hops)
-		if target := s.routeTarget(hops, earlier, now); target != "" {
-			s.asic.write("ROUTE_ENTRY", routeEntry(prefix, routerOID), "NEXT_HOP_ID", target)
+		o.publishRoute(prefix, hops)
+		if target := o.routeTarget(hops, earlier, now); target != "" {
+			o.asic.write("ROUTE_ENTRY", routeEntry(prefix, routerOID), "NEXT_HOP_ID", target)
 		} else {
-			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
+			o.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
 		}
 	}
 	for prefix := range earlier.prefixes {
 		if !now.prefixes[prefix] {
-			s.appl.remove(applRouteKey(prefix))
-			s.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
+			o.appl.remove(applRouteKey(prefix))
+			o.asic.remove(asicKey("ROUTE_ENTRY", routeEntry(prefix, routerOID)))
 		}
 	}
 	for key, group := range earlier.groups {
 		if now.groups[key] != nil {
 			continue
 		}
-		s.asic.destroy(append(group.members, group.id)...)
+		o.asic.destroy(append(group.members, group.id)...)
 		if group.ars != nil {
 			group.ars.users--
-			s.releaseARS(group.ars)
+			o.ars.release(group.ars)
 		}
 	}
 	for n, id := range earlier.nextHops {
 		if now.nextHops[n] == "" {
-			s.asic.destroy(id)
+			o.asic.destroy(id)
 		}
 	}
-	s.routing = now
-	s.followNeighbours()
+	o.programmed = now
+	o.followNeighbours()
+}
+
+// passWeights turns Linux's weights into those that fpmsyncd writes. From 202405 on zebra sends them as netlink has them, less one,
+// and fpmsyncd only makes a 0 into 1. Until then zebra's older module sends them as they are.
+func (o *routeOrch) passWeights(hops []NextHop) {
+	if o.imageRelease < 202405 {
+		return
+	}
+	for i := range hops {
+		hops[i].Weight = max(hops[i].Weight-1, 1)
+	}
 }
 
 // followNeighbours keeps each next hop's neighbour for as long as its link is up and routed, as Linux does.
-func (s *swss) followNeighbours() {
-	for n := range s.routing.nextHops {
-		s.neighbours[n] = true
+func (o *routeOrch) followNeighbours() {
+	for n := range o.programmed.nextHops {
+		o.neighbours[n] = true
 	}
-	for n := range s.neighbours {
-		if i := s.interfaces[n.device]; i == nil || s.appl.rows["PORT_TABLE:"+n.device]["oper_status"] == "down" {
-			s.appl.remove(n.applKey())
-			delete(s.neighbours, n)
+	for n := range o.neighbours {
+		if i := o.interfaces.byName[n.device]; i == nil || o.appl.rows["PORT_TABLE:"+n.device]["oper_status"] == "down" {
+			o.appl.remove(n.applKey())
+			delete(o.neighbours, n)
 		} else {
-			s.appl.set(n.applKey(), "family", map[bool]string{true: "IPv4", false: "IPv6"}[n.address.Is4()])
+			o.appl.set(n.applKey(), "family", map[bool]string{true: "IPv4", false: "IPv6"}[n.address.Is4()])
 		}
 	}
 }
 
-func (s *swss) publishRoute(prefix netip.Prefix, hops []NextHop) {
+func (o *routeOrch) publishRoute(prefix netip.Prefix, hops []NextHop) {
 	var addresses, devices, weights []string
 	for _, hop := range hops {
 		addresses = append(addresses, cmp.Or(hop.Address, netip.IPv4Unspecified()).String())
@@ -114,29 +136,30 @@ func (s *swss) publishRoute(prefix netip.Prefix, hops []NextHop) {
 	if !hops[0].Address.IsValid() {
 		protocol = "kernel"
 	}
-	s.appl.set(applRouteKey(prefix), "protocol", protocol,
+	o.appl.set(applRouteKey(prefix), "protocol", protocol,
 		"nexthop", strings.Join(addresses, ","), "ifname", strings.Join(devices, ","), "weight", strings.Join(weights, ","))
 }
 
 // routeTarget returns the interface, next hop or group for a route, or "" if it cannot reach the ASIC.
-func (s *swss) routeTarget(hops []NextHop, earlier, now routeState) oid {
+func (o *routeOrch) routeTarget(hops []NextHop, earlier, now routeState) oid {
 	// neighsyncd discards a link-local neighbour unless its interface has ipv6_use_link_local_only.
 	hops = slices.DeleteFunc(hops, func(hop NextHop) bool {
-		i := s.interfaces[hop.Device]
+		i := o.interfaces.byName[hop.Device]
 		return i == nil || hop.Address.IsLinkLocalUnicast() && !i.linkLocal
 	})
 	if len(hops) == 0 {
 		return ""
 	}
 	if !hops[0].Address.IsValid() {
-		return s.interfaces[hops[0].Device].id
+		return o.interfaces.byName[hops[0].Device].id
 	}
 	ids := make([]oid, len(hops))
 	var key strings.Builder
 	for i, hop := range hops {
-		n := neighbour{hop.Address, hop.Device, s.interfaces[hop.Device].id}
-		if ids[i] = cmp.Or(now.nextHops[n], earlier.nextHops[n]); ids[i] == "" {
-			ids[i] = s.asic.create("NEXT_HOP", "TYPE", "SAI_NEXT_HOP_TYPE_IP", "IP", hop.Address.String(), "ROUTER_INTERFACE_ID", n.via)
+		n := neighbour{hop.Address, hop.Device, o.interfaces.byName[hop.Device].id}
+		ids[i] = cmp.Or(now.nextHops[n], earlier.nextHops[n])
+		if ids[i] == "" {
+			ids[i] = o.asic.create("NEXT_HOP", "TYPE", "SAI_NEXT_HOP_TYPE_IP", "IP", hop.Address.String(), "ROUTER_INTERFACE_ID", n.via)
 		}
 		now.nextHops[n] = ids[i]
 		fmt.Fprintf(&key, "%s*%d,", ids[i], hop.Weight)
@@ -146,24 +169,24 @@ func (s *swss) routeTarget(hops []NextHop, earlier, now routeState) oid {
 	}
 	group := cmp.Or(now.groups[key.String()], earlier.groups[key.String()])
 	if group == nil {
-		group = s.createGroup(hops, ids)
+		group = o.createGroup(hops, ids)
 	}
 	now.groups[key.String()] = group
 	return group.id
 }
 
 // createGroup is the only moment at which a group can get ARS.
-func (s *swss) createGroup(hops []NextHop, ids []oid) *nextHopGroup {
+func (o *routeOrch) createGroup(hops []NextHop, ids []oid) *nextHopGroup {
 	group := &nextHopGroup{
-		id:  s.asic.create("NEXT_HOP_GROUP", "TYPE", "SAI_NEXT_HOP_GROUP_TYPE_DYNAMIC_UNORDERED_ECMP"),
-		ars: s.arsFor(hops),
+		id:  o.asic.create("NEXT_HOP_GROUP", "TYPE", "SAI_NEXT_HOP_GROUP_TYPE_DYNAMIC_UNORDERED_ECMP"),
+		ars: o.ars.objectFor(hops),
 	}
 	if group.ars != nil {
 		group.ars.users++
-		s.asic.program(group.id, "ARS_OBJECT_ID", group.ars.id)
+		o.asic.program(group.id, "ARS_OBJECT_ID", group.ars.id)
 	}
 	for i, hop := range hops {
-		group.members = append(group.members, s.asic.create("NEXT_HOP_GROUP_MEMBER",
+		group.members = append(group.members, o.asic.create("NEXT_HOP_GROUP_MEMBER",
 			"NEXT_HOP_GROUP_ID", group.id, "NEXT_HOP_ID", ids[i], "WEIGHT", strconv.Itoa(hop.Weight)))
 	}
 	return group

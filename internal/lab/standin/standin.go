@@ -95,7 +95,8 @@ func (s *StandIn) follow(ctx context.Context) error {
 	s.client = client
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
-	if s.feed, err = subscribe(ctx, s.client); err != nil {
+	s.feed, err = subscribe(ctx, s.client)
+	if err != nil {
 		return err
 	}
 	defer s.feed.close()
@@ -107,8 +108,8 @@ func (s *StandIn) follow(ctx context.Context) error {
 	var observe <-chan time.Time
 	for err == nil {
 		var due <-chan time.Time
-		if s.swss != nil && !s.swss.wake.IsZero() {
-			due = time.After(time.Until(s.swss.wake))
+		if s.swss != nil && !s.swss.tasks.wake.IsZero() {
+			due = time.After(time.Until(s.swss.tasks.wake))
 		}
 		select {
 		case <-ctx.Done():
@@ -157,12 +158,12 @@ func (s *StandIn) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		delayed := s.swss != nil && !s.swss.wake.IsZero()
+		delayed := s.swss != nil && !s.swss.tasks.wake.IsZero()
 		if len(events) == 0 && !delayed {
 			break
 		}
 		if len(events) == 0 {
-			time.Sleep(time.Until(s.swss.wake))
+			time.Sleep(time.Until(s.swss.tasks.wake))
 		}
 		if err := s.handle(ctx, events); err != nil {
 			return err
@@ -196,6 +197,11 @@ func (s *StandIn) change(ctx context.Context, act func()) error {
 // Sync returns once every earlier write to CONFIG_DB has had its effect on the databases.
 func (s *StandIn) Sync(ctx context.Context) error { return s.change(ctx, func() {}) }
 
+// LearnAddresses has the FDB use a port's bridge port until it is next flushed.
+func (s *StandIn) LearnAddresses(ctx context.Context, port string) error {
+	return s.change(ctx, func() { s.swss.vlans.learned[port] = true })
+}
+
 // Stall has swss read nothing for a while. It returns at the start of that time.
 func (s *StandIn) Stall(ctx context.Context, duration time.Duration) error {
 	stalled := make(chan struct{})
@@ -221,8 +227,9 @@ func (s *StandIn) Stall(ctx context.Context, duration time.Duration) error {
 func (s *StandIn) Waiting(ctx context.Context) ([]string, error) {
 	var names []string
 	err := s.change(ctx, func() {
-		if names = []string{}; s.swss != nil {
-			for _, t := range s.swss.waitingIn(s.swss.tables...) {
+		names = []string{}
+		if s.swss != nil {
+			for _, t := range s.swss.tasks.waitingIn(s.swss.tasks.tables...) {
 				names = append(names, t.name())
 			}
 		}
@@ -279,7 +286,8 @@ var ErrNoPort = errors.New("no such port")
 func (s *StandIn) SetCable(ctx context.Context, port string, plugged bool) error {
 	var known bool
 	if err := s.change(ctx, func() {
-		if _, known = s.network.Ports[port]; known {
+		_, known = s.network.Ports[port]
+		if known {
 			s.cut[port] = !plugged
 		}
 	}); err != nil {
@@ -295,10 +303,10 @@ func (s *StandIn) SetCable(ctx context.Context, port string, plugged bool) error
 func (s *StandIn) SetStorm(ctx context.Context, port string, begin bool) error {
 	var known bool
 	err := s.change(ctx, func() {
-		known = s.swss != nil && s.swss.ports[port] != nil
+		known = s.swss != nil && s.swss.ports.byName[port] != nil
 		if known {
-			s.swss.ports[port].stormed = begin
-			s.swss.followStorm(s.swss.ports[port])
+			s.swss.ports.byName[port].stormed = begin
+			s.swss.watchdog.followStorm(s.swss.ports.byName[port])
 		}
 	})
 	if err == nil && !known {

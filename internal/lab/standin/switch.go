@@ -14,48 +14,50 @@ const (
 	nativeFields  = "IN_PORT,DST_MAC,SRC_MAC,ETHERTYPE,VLAN_ID,IP_PROTOCOL,DST_IP,SRC_IP,L4_DST_PORT,L4_SRC_PORT"
 )
 
-// switchState is switchorch.
-type switchState struct {
+// switchOrch is switchorch.
+type switchOrch struct {
+	*daemon
+
 	hashes map[string]oid // by the field that sets each
 	// given has the fields that each row has ever had. None can be taken back.
 	given map[string]bool
 }
 
-func (s *swss) consumeSwitch(config sonicdb.Config) {
-	s.global = switchState{hashes: map[string]oid{"ecmp_hash@": s.asic.create("HASH"), "lag_hash@": s.asic.create("HASH")}, given: map[string]bool{}}
-	s.asic.program(switchOID, "ECMP_DEFAULT_HASH_SEED",
+func (o *switchOrch) subscribe(config sonicdb.Config) {
+	o.hashes = map[string]oid{"ecmp_hash@": o.asic.create("HASH"), "lag_hash@": o.asic.create("HASH")}
+	o.asic.program(switchOID, "ECMP_DEFAULT_HASH_SEED",
 		strconv.Itoa(map[string]int{"LeafRouter": 10, "SpineRouter": 25}[config["DEVICE_METADATA"]["localhost"]["type"]]))
 	fields := nativeFields
-	if s.extended {
+	if o.extended {
 		fields += ",RDMA_BTH_DEST_QP"
 	}
-	s.state.set(capabilityRow, "HASH|NATIVE_HASH_FIELD_LIST", fields, "SWITCH_TRIMMING_CAPABLE", strconv.FormatBool(s.extended))
-	s.state.set(capabilityRow, "PFC_DLR_INIT_CAPABLE", strconv.FormatBool(s.recoversDeadlocks()))
+	o.state.set(capabilityRow, "HASH|NATIVE_HASH_FIELD_LIST", fields, "SWITCH_TRIMMING_CAPABLE", strconv.FormatBool(o.extended))
+	o.state.set(capabilityRow, "PFC_DLR_INIT_CAPABLE", strconv.FormatBool(o.recoversDeadlocks()))
 	for _, kind := range []string{"ECMP", "LAG"} {
-		s.state.set(capabilityRow, kind+"_HASH_CAPABLE", "true", kind+"_HASH_ALGORITHM_CAPABLE", "true", kind+"_HASH_ALGORITHM", "CRC,XOR,RANDOM")
+		o.state.set(capabilityRow, kind+"_HASH_CAPABLE", "true", kind+"_HASH_ALGORITHM_CAPABLE", "true", kind+"_HASH_ALGORITHM", "CRC,XOR,RANDOM")
 	}
-	s.consume("SWITCH_HASH", s.handleHash)
-	s.consume("SWITCH_TRIMMING", s.handleTrimming)
+	o.tasks.consume("SWITCH_HASH", o.handleHash)
+	o.tasks.consume("SWITCH_TRIMMING", o.handleTrimming)
 }
 
 // eachSetting applies a row's settings in switchorch's order, and stops as it does at one that is lost or refused.
-func (s *swss) eachSetting(t task, fields []string, apply func(field, value string) bool) outcome {
+func (o *switchOrch) eachSetting(t task, fields []string, apply func(field, value string) bool) outcome {
 	if t.deleted() {
-		return s.drop(t, "the row cannot be removed: ASIC and CONFIG_DB are diverged")
+		return o.drop(t, "the row cannot be removed: ASIC and CONFIG_DB are diverged")
 	}
 	for _, field := range fields {
 		value, has := t.row[field]
-		if !has && s.global.given[t.table+field] || has && !apply(field, value) {
-			return s.drop(t, "%s is removed or not supported: ASIC and CONFIG_DB are diverged", field)
+		if !has && o.given[t.table+field] || has && !apply(field, value) {
+			return o.drop(t, "%s is removed or not supported: ASIC and CONFIG_DB are diverged", field)
 		}
-		s.global.given[t.table+field] = has
+		o.given[t.table+field] = has
 	}
 	return done
 }
 
-func (s *swss) handleHash(t task) outcome {
+func (o *switchOrch) handleHash(t task) outcome {
 	listed := func(list string, values ...string) bool {
-		known := strings.Split(s.state.rows[capabilityRow][list], ",")
+		known := strings.Split(o.state.rows[capabilityRow][list], ",")
 		return !slices.ContainsFunc(values, func(value string) bool { return !slices.Contains(known, value) })
 	}
 	setFields := func(field, value string) bool {
@@ -63,43 +65,43 @@ func (s *swss) handleHash(t task) outcome {
 		if !listed("HASH|NATIVE_HASH_FIELD_LIST", names...) {
 			return false
 		}
-		if s.global.hashes[field] == "" {
-			s.global.hashes[field] = s.asic.create("HASH")
+		if o.hashes[field] == "" {
+			o.hashes[field] = o.asic.create("HASH")
 		}
 		const prefix = "SAI_NATIVE_HASH_FIELD_"
-		s.asic.program(s.global.hashes[field], "NATIVE_HASH_FIELD_LIST", fmt.Sprint(len(names), ":", prefix, strings.Join(names, ","+prefix)))
+		o.asic.program(o.hashes[field], "NATIVE_HASH_FIELD_LIST", fmt.Sprint(len(names), ":", prefix, strings.Join(names, ","+prefix)))
 		return true
 	}
 	for _, field := range []string{"ecmp_hash_ipv4_rdma@", "lag_hash_ipv4_rdma@"} {
 		if value, has := t.row[field]; !has {
-			s.asic.destroy(s.global.hashes[field])
-			delete(s.global.hashes, field)
+			o.asic.destroy(o.hashes[field])
+			delete(o.hashes, field)
 		} else if !setFields(field, value) {
-			s.Fault(FaultUnmodelled, t.name(), "this image cannot hash on %s", value)
+			o.Fault(FaultUnmodelled, t.name(), "this image cannot hash on %s", value)
 		}
 	}
-	return s.eachSetting(t, []string{"ecmp_hash@", "lag_hash@", "ecmp_hash_algorithm", "lag_hash_algorithm"}, func(field, value string) bool {
+	return o.eachSetting(t, []string{"ecmp_hash@", "lag_hash@", "ecmp_hash_algorithm", "lag_hash_algorithm"}, func(field, value string) bool {
 		kind, isAlgorithm := strings.CutSuffix(strings.ToUpper(field), "_HASH_ALGORITHM")
 		if !isAlgorithm {
 			return setFields(field, value)
 		}
 		supported := listed(kind+"_HASH_ALGORITHM", value)
 		if supported {
-			s.asic.program(switchOID, kind+"_DEFAULT_HASH_ALGORITHM", "SAI_HASH_ALGORITHM_"+value)
+			o.asic.program(switchOID, kind+"_DEFAULT_HASH_ALGORITHM", "SAI_HASH_ALGORITHM_"+value)
 		}
 		return supported
 	})
 }
 
-func (s *swss) handleTrimming(t task) outcome {
-	return s.eachSetting(t, []string{"size", "dscp_value", "queue_index"}, func(field, value string) bool {
-		if s.extended && value != "dynamic" {
-			s.asic.program(switchOID, "PACKET_TRIM_"+strings.ToUpper(field), value)
+func (o *switchOrch) handleTrimming(t task) outcome {
+	return o.eachSetting(t, []string{"size", "dscp_value", "queue_index"}, func(field, value string) bool {
+		if o.extended && value != "dynamic" {
+			o.asic.program(switchOID, "PACKET_TRIM_"+strings.ToUpper(field), value)
 		}
-		if s.extended && field == "queue_index" {
+		if o.extended && field == "queue_index" {
 			mode := map[bool]string{true: "DYNAMIC", false: "STATIC"}[value == "dynamic"]
-			s.asic.program(switchOID, "PACKET_TRIM_QUEUE_RESOLUTION_MODE", "SAI_PACKET_TRIM_QUEUE_RESOLUTION_MODE_"+mode)
+			o.asic.program(switchOID, "PACKET_TRIM_QUEUE_RESOLUTION_MODE", "SAI_PACKET_TRIM_QUEUE_RESOLUTION_MODE_"+mode)
 		}
-		return s.extended
+		return o.extended
 	})
 }

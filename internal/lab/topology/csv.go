@@ -11,7 +11,7 @@ import (
 func ReadFiles(inventoryPath, cablingPath string) (inventory, cabling fabric.File, err error) {
 	read := func(path, reference string) (fabric.File, error) {
 		if path != "" {
-			return fabric.ReadFile(path)
+			return fabric.ReadFile(path, fabric.MaxTopologyBytes)
 		}
 		content, err := examples.Files.ReadFile(reference)
 		return fabric.File{Name: "examples/" + reference, Content: content}, err

@@ -102,7 +102,8 @@ func (f Fabric) NICs() []NIC {
 			if _, isSwitch := f.Switch(c.B.Device); isSwitch {
 				continue
 			}
-			if addr = addr.Next(); addr == s.Gateway.Addr() {
+			addr = addr.Next()
+			if addr == s.Gateway.Addr() {
 				addr = addr.Next()
 			}
 			nics = append(nics, NIC{End: c.B, Leaf: s.Name, Address: netip.PrefixFrom(addr, s.Gateway.Bits()), Gateway: s.Gateway.Addr()})

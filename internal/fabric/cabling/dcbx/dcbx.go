@@ -1,4 +1,5 @@
-// Package dcbx listens to LLDP frames for the PFC that NICs advertise, which SONiC's LLDP table leaves out. It sends nothing.
+// Package dcbx listens to LLDP frames for what SONiC's LLDP table leaves out: the PFC that NICs advertise,
+// and all but the last of a port's neighbours. It sends nothing.
 package dcbx
 
 import (
@@ -14,7 +15,8 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"ucentral-agent/internal/telemetry/inband"
+	"ucentral-agent/internal/fabric/cabling"
+	"ucentral-agent/telemetry/inband"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 	frameGap    = 200 * time.Millisecond
 	bufferBytes = 4096
 	largestLLDP = 1500
+	maxSenders  = 4 // on one port: a host, its NIC's firmware and its BMC may all speak
 )
 
 // Listener follows a set of ports. Its zero value follows none.
@@ -37,29 +40,49 @@ type port struct {
 	stop func()
 	err  error // why it cannot be listened to
 
-	sender     string
+	senders []sender // the latest last
+
+	advertiser string
 	priorities []int
-	expires    time.Time
+}
+
+type sender struct {
+	id      string
+	says    cabling.Neighbour
+	expires time.Time
 }
 
 // hear takes a frame's payload. A host's lldpd and its NIC's firmware may both speak, so only the one that advertised can withdraw.
+// Its silence withdraws nothing, since LLDP frames get lost on their way to the CPU.
 func (p *port) hear(payload []byte, now time.Time) {
 	frame := inband.DecodeLLDP(payload)
 	if frame == nil {
 		return
 	}
-	if sender := frame.ChassisID + " " + frame.PortID; frame.PFC != nil {
-		p.sender, p.priorities, p.expires = sender, append([]int{}, frame.PFC.Priorities...), now.Add(time.Duration(frame.TTL)*time.Second)
-	} else if sender == p.sender {
+	id := frame.ChassisID + " " + frame.PortID
+	if frame.PFC != nil {
+		p.advertiser, p.priorities = id, append([]int{}, frame.PFC.Priorities...)
+	} else if id == p.advertiser {
 		p.priorities = nil
 	}
+	p.senders = slices.DeleteFunc(p.senders, func(s sender) bool { return s.id == id })
+	if len(p.senders) == maxSenders {
+		p.senders = slices.Delete(p.senders, 0, 1)
+	}
+	says := cabling.NewNeighbour(frame.SystemName, frame.PortID, frame.PortDescription)
+	p.senders = append(p.senders, sender{id, says, now.Add(time.Duration(frame.TTL) * time.Second)})
 }
 
-func (p *port) advertised(now time.Time) []int {
-	if now.Before(p.expires) {
-		return p.priorities
+func (p *port) forget() { p.senders, p.priorities = nil, nil }
+
+func (p *port) neighbours(now time.Time) []cabling.Neighbour {
+	var heard []cabling.Neighbour
+	for _, s := range p.senders {
+		if now.Before(s.expires) {
+			heard = append(heard, s.says)
+		}
 	}
-	return nil
+	return heard
 }
 
 // Follow makes the named devices the ones listened to, until ctx ends. What was heard on any other is forgotten.
@@ -88,14 +111,23 @@ func (l *Listener) Follow(ctx context.Context, names []string) {
 // Wait returns once every socket has been closed.
 func (l *Listener) Wait() { l.readers.Wait() }
 
-// PFC returns the priorities that a port's neighbour advertises, or nil if it advertises no PFC configuration.
-func (l *Listener) PFC(name string) ([]int, error) {
+// Heard returns a port's neighbours, and the priorities that one of them advertises, or nil if none has a PFC configuration.
+func (l *Listener) Heard(name string) ([]cabling.Neighbour, []int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if p := l.ports[name]; p != nil {
-		return p.advertised(time.Now()), p.err
+		return p.neighbours(time.Now()), p.priorities, p.err
 	}
-	return nil, nil
+	return nil, nil, nil
+}
+
+// Forget drops what was heard on a port, whose link has been down.
+func (l *Listener) Forget(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p := l.ports[name]; p != nil {
+		p.forget()
+	}
 }
 
 func (l *Listener) locked(change func()) {
@@ -108,7 +140,10 @@ func (l *Listener) locked(change func()) {
 func (l *Listener) keepReading(ctx context.Context, name string, p *port) {
 	for {
 		err := l.read(ctx, name, p)
-		l.locked(func() { p.priorities, p.err = nil, fmt.Errorf("listening on %s: %w", name, err) })
+		l.locked(func() {
+			p.forget()
+			p.err = fmt.Errorf("listening on %s: %w", name, err)
+		})
 		select {
 		case <-ctx.Done():
 			return
@@ -154,7 +189,8 @@ func open(name string) (*packet.Conn, error) {
 				unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF, bufferBytes))
 		})
 	}
-	if err = errors.Join(err, optionErr); err != nil {
+	err = errors.Join(err, optionErr)
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

@@ -18,20 +18,39 @@ func TestWhatIsRemembered(t *testing.T) {
 	now := time.Now()
 	for i, step := range []struct {
 		payload []byte
-		after   time.Duration
 		want    []int
 	}{
-		{frame('a', pfc(0x28)...), 0, []int{3, 5}},
-		{frame('b'), 0, []int{3, 5}},
-		{frame('a', pfc(0x08)...)[:17], 0, []int{3, 5}},
-		{nil, 121 * time.Second, nil},
-		{frame('a', pfc(0)...), 0, []int{}},
-		{frame('a'), 0, nil},
+		{frame('a', pfc(0x28)...), []int{3, 5}},
+		{frame('b'), []int{3, 5}},
+		{frame('a', pfc(0x08)...)[:17], []int{3, 5}},
+		{frame('a', pfc(0)...), []int{}},
+		{frame('a'), nil},
 	} {
 		p.hear(step.payload, now)
-		if got := p.advertised(now.Add(step.after)); !slices.Equal(got, step.want) || (got == nil) != (step.want == nil) {
+		if got := p.priorities; !slices.Equal(got, step.want) || (got == nil) != (step.want == nil) {
 			t.Errorf("step %d: %#v, want %#v", i, got, step.want)
 		}
+	}
+}
+
+func TestEverySenderIsANeighbourForItsTTL(t *testing.T) {
+	var p port
+	now := time.Now()
+	p.hear(frame('a', 0x0a, 3, 'g', 'p', 'u'), now)
+	for range 9 {
+		p.hear(frame('b', pfc(0x20)...), now.Add(time.Minute))
+	}
+	if heard := p.neighbours(now); len(heard) != 2 || heard[0].System != "gpu" {
+		t.Errorf("heard %+v", heard)
+	}
+	if heard := p.neighbours(now.Add(time.Hour)); heard != nil || !slices.Equal(p.priorities, []int{5}) {
+		t.Errorf("after an hour: %+v, PFC on %v", heard, p.priorities)
+	}
+	for chassis := range byte(200) {
+		p.hear(frame(chassis), now)
+	}
+	if len(p.senders) != maxSenders {
+		t.Errorf("%d senders are kept", len(p.senders))
 	}
 }
 
@@ -39,7 +58,8 @@ func FuzzHear(f *testing.F) {
 	f.Add(frame('a', pfc(0x28)...))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		var p port
-		if p.hear(payload, time.Now()); slices.ContainsFunc(p.priorities, func(priority int) bool { return priority > 7 }) {
+		p.hear(payload, time.Now())
+		if slices.ContainsFunc(p.priorities, func(priority int) bool { return priority > 7 }) {
 			t.Error(p.priorities)
 		}
 	})

@@ -1,0 +1,56 @@
+package writer
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/answer"
+	"ucentral-agent/internal/evidence"
+)
+
+// unblock helps SONiC with the rows that it will not take by itself.
+func (st *stages) unblock(ctx context.Context, q evidence.Question, findings []evidence.Finding) error {
+	stuck := configdb.DB{}
+	for _, finding := range findings {
+		switch finding.Remedy {
+		case evidence.Remake:
+			stuck[finding.Key] = q.Config[finding.Key]
+		case evidence.ForgetNeighbours:
+			_ = st.Routing.ForgetNeighbours(configdb.Part(finding.Key, 1)) // the finding stands if this fails
+		}
+	}
+	if len(stuck) > 0 && !q.Settled { // once settled, the question also has other people's rows
+		return st.remake(ctx, q, stuck)
+	}
+	return st.rebind(ctx, q.Changes)
+}
+
+// remake deletes rows and writes them again. It waits in between, or orchagent would see only the second step.
+func (st *stages) remake(ctx context.Context, q evidence.Question, rows configdb.DB) error {
+	q.Changes = configdb.Diff(rows, nil)
+	if err := st.write(ctx, q.Changes); err != nil {
+		return err
+	}
+	st.sleep.Until(ctx, shortPatience, func() answer.Answer {
+		findings, err := st.Observer.Check(ctx, q)
+		return answer.Of(err).Then(func() answer.Answer { return evidence.Judge(findings) })
+	})
+	return st.write(context.WithoutCancel(ctx), configdb.Diff(nil, rows))
+}
+
+// rebind writes a headroom binding again if buffermgrd, still handling an older event, has replaced it.
+func (st *stages) rebind(ctx context.Context, changes []configdb.Change) error {
+	wanted := configdb.DB{}
+	for _, c := range changes {
+		if configdb.Table(c.Key) == "BUFFER_PG" && c.New != nil {
+			wanted[c.Key] = c.New
+		}
+	}
+	live, err := st.Databases.Rows(ctx, configdb.ConfigDB, slices.Collect(maps.Keys(wanted)))
+	if replaced := configdb.Diff(live, wanted); err == nil && len(replaced) > 0 {
+		return st.write(ctx, replaced)
+	}
+	return err
+}
