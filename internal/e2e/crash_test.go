@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +130,23 @@ func TestKillAtEveryWriteOfAnUpdateAndARollback(t *testing.T) {
 			r.recovered(t, first)
 		})
 	}
+}
+
+func TestAnUndoWaitsForTheRemovalsThatThePushBegan(t *testing.T) {
+	t.Parallel()
+	r := newCrashRig(t, image.Traditional)
+	r.apply(smallLeaf)
+	before := r.config()
+	// The push would have deleted the address and then its interface, while swss was slow.
+	r.wire.arm(0, func() { _ = r.process.Process.Kill() })
+	_, _ = call[api.Outcome](r.box, "apply", api.Order{Document: smallUpdate})
+	r.wire.disarm()
+	r.kill()
+	r.lab.Run("inject", "swss-busy")
+	addresses := slices.DeleteFunc(before.Keys("INTERFACE"), func(key string) bool { return !strings.HasPrefix(key, "INTERFACE|Ethernet12|") })
+	check(t, r.box.config.Del(t.Context(), append(addresses, "INTERFACE|Ethernet12")...).Err())
+	r.start()
+	r.recovered(t, before)
 }
 
 // TestSoak strikes at random: between two writes or at any moment, at the agent or at Redis, and again during the recovery.

@@ -46,7 +46,6 @@ func (i *Intent) passwords() map[string]string {
 
 // Owing adds the passwords that are yet to be taken back.
 func (p Passwords) Owing(notes Notes) Passwords {
-	p.Leaving = maps.Clone(p.Leaving)
 	for group, password := range notes.OwedPasswords {
 		if p.Set[group] == "" {
 			p.Leaving[group] = password

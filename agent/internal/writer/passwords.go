@@ -45,6 +45,9 @@ func (e *env) noteEarlierPasswords(ctx context.Context, next *store.Intent, base
 	}
 	maps.DeleteFunc(earlier, func(_, password string) bool { return password == "" })
 	next.Inputs.Passwords = earlier
+	if err != nil && !maps.Equal(next.Translation.Passwords, running.Translation.Passwords) && len(sessions) > 0 {
+		return fmt.Errorf("cannot tell whether a neighbour has a password of its own, which would win over its group's; %w", err)
+	}
 	return checkOwnPasswords(next, found)
 }
 
@@ -72,7 +75,8 @@ func (st *stages) planPasswords(c *change, goal *store.Intent) {
 	}
 	c.passwords = goal.Passwords(before...).Owing(st.Records.Notes)
 	maps.DeleteFunc(c.passwords.Leaving, func(group, _ string) bool { return !c.target.Has("BGP_PEER_GROUP|default|" + group) })
-	wanted := store.Passwords{Set: c.passwords.Set, Leaving: c.passwords.Leaving, Earlier: map[string]string{}}.Wanted(nil)
+	wanted := maps.Clone(c.passwords.Leaving)
+	maps.Copy(wanted, c.passwords.Set)
 	maps.DeleteFunc(wanted, func(group, password string) bool {
 		had := cmp.Or(current.Translation.Passwords[group], goal.Inputs.Passwords[group])
 		return password == had || !c.target.Has("BGP_PEER_GROUP|default|"+group)

@@ -40,6 +40,27 @@ func (st *stages) remake(ctx context.Context, q evidence.Question, rows configdb
 	return st.write(context.WithoutCancel(ctx), configdb.Diff(nil, rows))
 }
 
+// awaitRemovals lets swss finish removing the rows that an undo is to make again.
+// An address that comes back before its interface has gone keeps that removal pending for ever.
+func (st *stages) awaitRemovals(ctx context.Context, c *change) {
+	q := evidence.Question{Config: c.live, SkipFRR: true}
+	for _, change := range c.changes {
+		if change.Old == nil {
+			q.Changes = append(q.Changes, configdb.Change{Key: change.Key, Old: change.New})
+		}
+	}
+	if len(q.Changes) == 0 {
+		return
+	}
+	st.sleep.Until(ctx, shortPatience, func() answer.Answer {
+		findings, _ := st.Observer.Check(ctx, q) // the way back does not wait for a switch that cannot be read
+		if evidence.Judge(findings).Bad() {
+			return answer.Bad("swss still has the rows")
+		}
+		return answer.Good()
+	})
+}
+
 // rebind writes a headroom binding again if buffermgrd, still handling an older event, has replaced it.
 func (st *stages) rebind(ctx context.Context, changes []configdb.Change) error {
 	wanted := configdb.DB{}

@@ -37,6 +37,7 @@ func (e *env) undo(ctx context.Context) error {
 	e.Records.SetActivity("undoing an unfinished change")
 	c, err := e.planUndo(ctx)
 	if err == nil {
+		e.stages.awaitRemovals(ctx, c)
 		err = e.stages.force(ctx, c)
 	}
 	if err != nil {
