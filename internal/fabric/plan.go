@@ -21,10 +21,14 @@ const (
 
 // The roles of a device. A server is any device that the inventory does not list.
 const (
-	Leaf   = "leaf"
-	Spine  = "spine"
-	Server = "server"
+	Server     = "server"
+	Leaf       = "leaf"
+	Spine      = "spine"
+	SuperSpine = "super-spine"
 )
+
+// roles is in the order of the tiers.
+var roles = []string{Server, Leaf, Spine, SuperSpine}
 
 const noRail = -1
 
@@ -34,6 +38,7 @@ type Device struct {
 	Role     string
 	MAC      net.HardwareAddr
 	Rail     int
+	Pod      string // of a leaf or spine, in a fabric of three tiers
 	ASN      uint32
 	VLAN     int
 	Loopback netip.Prefix

@@ -1,0 +1,67 @@
+package api
+
+import (
+	"time"
+
+	"ucentral-agent/telemetry"
+)
+
+// The spans of a sample.
+const (
+	// SampleSpan is the time over which its rates are averaged.
+	SampleSpan = 5 * time.Second
+	// CountWindow is the length of the windows in which packets are counted. They begin at its multiples on the switch's
+	// clock, so that the two ends of a link count over the same time.
+	CountWindow = 10 * time.Second
+	// CountWindows is how many of them it has at most.
+	CountWindows = 3
+)
+
+// Sample is what a switch adds to the picture of the whole fabric. It is part of each state that the controller gets.
+type Sample struct {
+	// Time is when the port counters were last polled.
+	Time time.Time `json:"time"`
+	// Stale says why the counters cannot be believed, or is "".
+	Stale string `json:"stale,omitempty"`
+	// WindowsEnd is the end of the last whole window of counts.
+	WindowsEnd time.Time    `json:"windows-end,omitzero"`
+	Ports      []PortSample `json:"ports"`
+}
+
+// PortSample is one port. A figure that the switch does not count is absent.
+type PortSample struct {
+	Name  string `json:"name"`
+	Alias string `json:"alias,omitempty"`
+	// Speed is in Mb/s.
+	Speed int `json:"speed,omitempty"`
+	// State is up, down, shut or unknown.
+	State string `json:"state"`
+	// Flaps counts the changes of state in the last minute.
+	Flaps int `json:"flaps,omitempty"`
+
+	// Rx and Tx are shares of the speed. Lossy is the part of Tx that left from lossy queues.
+	Rx    telemetry.Gauge `json:"rx,omitzero"`
+	Tx    telemetry.Gauge `json:"tx,omitzero"`
+	Lossy telemetry.Gauge `json:"lossy,omitzero"`
+
+	// Priority is the lossless priority that the next five are about: the one in most trouble, or else the busiest.
+	Priority int `json:"priority,omitempty"`
+	// Paused is the share of the time for which the neighbour pauses the port, and Pausing that for which the port pauses it.
+	// Where they come from counts of PFC frames they are upper bounds.
+	Paused  telemetry.Gauge `json:"paused,omitzero"`
+	Pausing telemetry.Gauge `json:"pausing,omitzero"`
+	// Stormed says that the PFC watchdog is acting on the queue.
+	Stormed bool `json:"stormed,omitempty"`
+	// Queue is the egress queue's depth in bytes, and Marked the share of its packets that ECN marks.
+	Queue  telemetry.Gauge `json:"queue,omitzero"`
+	Marked telemetry.Gauge `json:"marked,omitzero"`
+
+	// These are packets a second. Errors are frames that arrived damaged.
+	LosslessDrops telemetry.Gauge `json:"lossless-drops,omitzero"`
+	LossyDrops    telemetry.Gauge `json:"lossy-drops,omitzero"`
+	Errors        telemetry.Gauge `json:"errors,omitzero"`
+
+	// Sent and Received count the packets of each window, oldest first. Received includes those that were damaged or discarded.
+	Sent     []uint64 `json:"sent,omitempty"`
+	Received []uint64 `json:"received,omitempty"`
+}
