@@ -65,3 +65,21 @@ type PortSample struct {
 	Sent     []uint64 `json:"sent,omitempty"`
 	Received []uint64 `json:"received,omitempty"`
 }
+
+// Vitals is how a switch is doing as a whole.
+type Vitals struct {
+	// Health is the score, from 0 to 100.
+	Health   int `json:"health"`
+	Revision int `json:"revision"`
+	// Sessions counts the BGP sessions that are meant to be up, and Established those of them that are.
+	Sessions    int `json:"sessions"`
+	Established int `json:"established"`
+	// Alarms are the most urgent of those that stand and are not silenced.
+	Alarms []Alarm `json:"alarms"`
+}
+
+// Reading is the answer to the operation sample: all that the picture of the fabric needs of a switch.
+type Reading struct {
+	Vitals
+	Sample *Sample `json:"sample"`
+}
