@@ -28,6 +28,14 @@ type Sample struct {
 	Ports      []PortSample `json:"ports"`
 }
 
+// The states of a port.
+const (
+	PortUp      = "up"
+	PortDown    = "down"
+	PortShut    = "shut"
+	PortUnknown = "unknown"
+)
+
 // PortSample is one port. A figure that the switch does not count is absent.
 type PortSample struct {
 	Name  string `json:"name"`

@@ -18,6 +18,8 @@ const (
 	LinkErrors   Code = "link-errors"
 	SilentLoss   Code = "silent-loss"
 	UnseenSwitch Code = "unseen-switch"
+	// LosslessDrops is for drops that no other cause explains.
+	LosslessDrops Code = "lossless-drops"
 )
 
 // Report is the answer to why the fabric is slow.
@@ -26,10 +28,12 @@ type Report struct {
 	// Causes has the likeliest first.
 	Causes []Cause  `json:"causes"`
 	Unseen []Unseen `json:"unseen"`
+	// Gaps are the switches that were seen, but not with all of their planned ports.
+	Gaps []Unseen `json:"gaps,omitempty"`
 }
 
-// Healthy reports whether every switch was seen, and none shows a cause.
-func (r Report) Healthy() bool { return len(r.Causes) == 0 && len(r.Unseen) == 0 }
+// Healthy reports whether everything was seen, and nothing shows a cause.
+func (r Report) Healthy() bool { return len(r.Causes) == 0 && len(r.Unseen) == 0 && len(r.Gaps) == 0 }
 
 // Place is a switch's port, under the plan's name for it, and the device that it is cabled to.
 type Place struct {

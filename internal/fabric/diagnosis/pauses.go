@@ -1,0 +1,140 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Shares of the time, of the speed and of the packets.
+const (
+	heavyPause = 0.1
+	fullPause  = 0.9
+	trickle    = 0.02
+	full       = 0.8
+	manyMarks  = 0.02
+)
+
+// held reports whether the port waits for its neighbour for more than the everyday work of PFC.
+func (p *port) held() bool { return !p.down() && (p.own.Stormed || p.paused.AtLeast(heavyPause)) }
+
+// stalled tells a storm from congestion, which lets each sender through now and then.
+func (p *port) stalled() bool {
+	return p.held() && (p.own.Stormed || p.paused.AtLeast(fullPause) && p.tx.Value-p.own.Lossy.Value < trickle)
+}
+
+// congested reports whether the port has a backlog of its own making.
+func (p *port) congested() bool { return !p.down() && !p.held() && p.own.Marked.AtLeast(manyMarks) }
+
+// trail follows pauses. A paused port waits for an egress port of its neighbour, and so on to a root, which waits for no switch.
+// Pauses spread in microseconds, so only the shape of this graph tells cause from victim, and not the order of events.
+type trail struct {
+	*inquiry
+	// blocked has each switch's ports that are held or congested, those most likely to hold up others first.
+	blocked map[*node][]*port
+	steps   map[*port]step
+	// ofSwitch has the findings that blame a whole switch.
+	ofSwitch map[*node]*finding
+}
+
+// step is where a port stands on the trail.
+type step struct {
+	cause    *finding // nil if the port's pauses lead to nothing
+	distance int      // 0 for a root
+}
+
+func (q *inquiry) followPauses() {
+	t := trail{inquiry: q, blocked: map[*node][]*port{}, steps: map[*port]step{}, ofSwitch: map[*node]*finding{}}
+	for p := range q.eachPort {
+		if p.held() || p.congested() {
+			t.blocked[p.node] = append(t.blocked[p.node], p)
+		}
+	}
+	for _, ports := range t.blocked {
+		slices.SortStableFunc(ports, func(a, b *port) int { return cmp.Compare(b.pressure(), a.pressure()) })
+	}
+	t.findDeadlocks()
+	for p := range q.eachPort {
+		if p.held() || p.congested() {
+			t.follow(p)
+		}
+		if nic := p.far; nic.node.isServer() && nic.held() {
+			t.follow(nic)
+		}
+	}
+	for _, f := range q.findings {
+		slices.SortStableFunc(f.victims, func(a, b *port) int { return t.steps[a].distance - t.steps[b].distance })
+	}
+}
+
+// pressure ranks the ports of a switch by how well they explain the pauses that it sends.
+func (p *port) pressure() float64 {
+	switch {
+	case p.stalled():
+		return 2
+	case p.held():
+		return p.paused.Value
+	case p.tx.AtLeast(full):
+		return heavyPause + p.own.Marked.Value
+	}
+	return 0
+}
+
+// follow returns the cause of a port's pauses or backlog, and lists the port as a victim unless it is the root.
+func (t *trail) follow(p *port) step {
+	if s, known := t.steps[p]; known {
+		return s
+	}
+	t.steps[p] = step{} // cables within a tier can lead back here
+	var s step
+	switch {
+	case !p.held():
+		s.cause = t.congestion(p)
+	case p.far.node.isServer():
+		s.cause = t.receiver(p)
+	default:
+		s = t.beyond(p)
+		s.distance++
+		if s.cause != nil {
+			s.cause.victims = append(s.cause.victims, p)
+		}
+	}
+	t.steps[p] = s
+	return s
+}
+
+// beyond finds why the switch at the far end pauses a port.
+func (t *trail) beyond(p *port) step {
+	next := p.far.node
+	for _, egress := range t.blocked[next] {
+		if !p.leadsTo(egress) || egress.pressure() == 0 {
+			continue
+		}
+		if s := t.follow(egress); s.cause != nil {
+			return s
+		}
+	}
+	if next.unseen() {
+		return step{cause: t.unseenSwitch(p)}
+	}
+	if p.far.own.Pausing.Below(heavyPause) {
+		return step{} // it has ended between the two switches' samples
+	}
+	if egress := fullest(p); egress != nil {
+		return t.follow(egress)
+	}
+	return step{cause: t.pausingSwitch(p)}
+}
+
+// fullest returns the far switch's full port with the deepest queue. It is the root where ECN is not counted, or does not act.
+func fullest(p *port) *port {
+	var found *port
+	for _, egress := range p.far.node.ports {
+		if !p.leadsTo(egress) || egress.held() || !egress.tx.AtLeast(full) {
+			continue
+		}
+		if found == nil || cmp.Or(cmp.Compare(egress.own.Queue.Value, found.own.Queue.Value), cmp.Compare(egress.tx.Value, found.tx.Value)) > 0 {
+			found = egress
+		}
+	}
+	return found
+}
