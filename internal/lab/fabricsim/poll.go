@@ -1,0 +1,154 @@
+package fabricsim
+
+import (
+	"math"
+	"time"
+
+	"ucentral-agent/internal/api"
+	"ucentral-agent/telemetry"
+)
+
+const (
+	pollInterval = time.Second
+	maxSampleAge = 3 * time.Second
+	rocePriority = 3
+)
+
+// poller is a switch that reads its counters once a second, at a moment of its own and by a clock of its own.
+type poller struct {
+	*node
+	world *world
+	// last is the step of the last poll that reaches the picture.
+	last int
+	skew time.Duration
+	// countsMarks is false on a switch without ECN counters.
+	countsMarks bool
+	// overstates is 1 on a switch that times its pauses. Another takes each PFC frame for the longest pause.
+	overstates float64
+
+	times []time.Time
+	// totals has what each port had sent and received at each of those times.
+	totals [][][2]float64
+	// older and newer are a sample's span apart.
+	older, newer []reading
+}
+
+type reading struct {
+	counters
+	down, stormed bool
+}
+
+func (w *world) newPollers() []*poller {
+	skew := 20 * time.Millisecond
+	if w.Noise {
+		skew = 150 * time.Millisecond
+	}
+	// Most fabrics are of one kind of switch.
+	lackMarks, lackTimes := oneOf(w.dice, 0, 0, 0, 0.3, 0.3), oneOf(w.dice, 0, 0, 0, 0.3, 1)
+	pollers := make([]*poller, len(w.switches))
+	for i, s := range w.switches {
+		p := &poller{node: s, world: w, countsMarks: !w.chance(lackMarks), overstates: 1}
+		p.last = w.steps - 1 - w.IntN(stepsIn(maxSampleAge-pollInterval))
+		p.skew = time.Duration(w.between(-1, 1) * float64(skew))
+		if w.chance(lackTimes) {
+			p.overstates = w.between(1.5, 5)
+		}
+		pollers[i] = p
+	}
+	return pollers
+}
+
+//go:norace
+func (p *poller) poll(step int) {
+	if step > p.last || (p.last-step)%stepsIn(pollInterval) != 0 {
+		return
+	}
+	// The time is taken a little after the counters are.
+	late := time.Duration(p.world.Int64N(int64(5 * time.Millisecond)))
+	p.times = append(p.times, p.world.start.Add(time.Duration(step+1)*stepTime+p.skew+late))
+	totals := make([][2]float64, len(p.ports))
+	for i, port := range p.ports {
+		totals[i] = [2]float64{port.sent, port.received}
+	}
+	p.totals = append(p.totals, totals)
+	if step == p.last || step == p.last-stepsIn(api.SampleSpan) {
+		p.older, p.newer = p.newer, make([]reading, len(p.ports))
+		for i, port := range p.ports {
+			p.newer[i] = reading{port.counters, port.down, port.stormed}
+		}
+	}
+}
+
+func (p *poller) sample() *api.Sample {
+	now := p.times[len(p.times)-1]
+	sample := &api.Sample{Time: now, WindowsEnd: now.Truncate(api.CountWindow), Ports: make([]api.PortSample, len(p.ports))}
+	for i := range p.ports {
+		sample.Ports[i] = p.rates(i)
+	}
+	before := p.packetsAt(sample.WindowsEnd.Add(-api.CountWindows * api.CountWindow))
+	for left := api.CountWindows - 1; left >= 0; left-- {
+		after := p.packetsAt(sample.WindowsEnd.Add(-time.Duration(left) * api.CountWindow))
+		for i := range sample.Ports {
+			port := &sample.Ports[i]
+			port.Sent = append(port.Sent, after[i][0]-before[i][0])
+			port.Received = append(port.Received, after[i][1]-before[i][1])
+		}
+		before = after
+	}
+	return sample
+}
+
+// packets counts an amount in whole packets.
+func (p *poller) packets(amount float64) float64 {
+	return math.Floor(amount * p.bytesIn(stepTime) / packetBytes)
+}
+
+func (p *poller) bytesIn(d time.Duration) float64 {
+	return float64(p.world.fastest) * 1e6 / 8 * d.Seconds()
+}
+
+// packetsAt estimates the totals at a time between two polls, which is all that a switch can do.
+func (p *poller) packetsAt(t time.Time) [][2]uint64 {
+	next := 1
+	for p.times[next].Before(t) {
+		next++
+	}
+	part := t.Sub(p.times[next-1]).Seconds() / p.times[next].Sub(p.times[next-1]).Seconds()
+	packets := make([][2]uint64, len(p.ports))
+	for i, after := range p.totals[next] {
+		for way, before := range p.totals[next-1][i] {
+			packets[i][way] = uint64(p.packets(before + part*(after[way]-before)))
+		}
+	}
+	return packets
+}
+
+func (p *poller) rates(i int) api.PortSample {
+	port, older, newer := p.ports[i], p.older[i], p.newer[i]
+	steps := float64(stepsIn(api.SampleSpan))
+	load := func(from, to float64) telemetry.Gauge { return share((to - from) / steps / port.speed) }
+	pause := func(from, to float64) telemetry.Gauge { return share((to - from) / steps * p.overstates) }
+	perSecond := func(from, to float64) telemetry.Gauge {
+		return telemetry.Known((p.packets(to) - p.packets(from)) / api.SampleSpan.Seconds())
+	}
+	sample := api.PortSample{
+		Name: port.name, Speed: port.mbps, State: "up", Flaps: newer.flaps,
+		Rx: load(older.received, newer.received), Tx: load(older.sent, newer.sent), Lossy: load(older.sentLossy, newer.sentLossy),
+		Priority: rocePriority, Stormed: newer.stormed,
+		Paused: pause(older.paused, newer.paused), Pausing: pause(older.pausedOthers, newer.pausedOthers),
+		Queue:         telemetry.Known(math.Round(newer.queued * p.bytesIn(stepTraffic))),
+		LosslessDrops: perSecond(older.dropped[lossless], newer.dropped[lossless]),
+		LossyDrops:    perSecond(older.dropped[lossy], newer.dropped[lossy]),
+		Errors:        perSecond(older.damaged, newer.damaged),
+	}
+	if newer.down {
+		sample.State = "down"
+	}
+	if p.countsMarks {
+		roce := newer.sent - newer.sentLossy - (older.sent - older.sentLossy)
+		sample.Marked = share((newer.marked - older.marked) / max(roce, trace))
+	}
+	return sample
+}
+
+func share(x float64) telemetry.Gauge { return telemetry.Known(math.Round(min(1, x)*1e4) / 1e4) }
