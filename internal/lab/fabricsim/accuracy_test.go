@@ -17,6 +17,7 @@ var (
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first incident, and of the first healthy run")
 	seeds     = flag.Uint64("seeds", 500, "the number of incidents; there are half as many healthy runs")
 	age       = flag.Duration("age", 0, "how old each incident is; 15 to 45 s if zero")
+	gpus      = flag.Int("gpus", 0, "use one fabric of this many GPUs, with 8 rails and switches of 64 ports")
 	showPorts = flag.Bool("ports", false, "log the samples of the ports that a miss is about")
 )
 
@@ -28,6 +29,13 @@ func smallPlans(t testing.TB) (plans []*fabric.Plan) {
 		plans = append(plans, design(t, size[0], size[1], size[2]))
 	}
 	return plans
+}
+
+func measuredPlans(t testing.TB) []*fabric.Plan {
+	if *gpus > 0 {
+		return []*fabric.Plan{design(t, *gpus, 8, 64)}
+	}
+	return smallPlans(t)
 }
 
 func design(t testing.TB, gpus, rails, radix int) *fabric.Plan {
@@ -53,7 +61,7 @@ func TestAccuracyOnIncidents(t *testing.T) {
 	if !*measure {
 		t.Skip("give -accuracy")
 	}
-	plans, scores := smallPlans(t), scoreboard{}
+	plans, scores := measuredPlans(t), scoreboard{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		setting := settings[seed/uint64(len(Kinds))%uint64(len(settings))]
 		trial, causes := diagnose(t, plans, setting, seed)
@@ -75,7 +83,7 @@ func TestAccuracyOnHealthyFabrics(t *testing.T) {
 	if !*measure {
 		t.Skip("give -accuracy")
 	}
-	plans, runs, blamed := smallPlans(t), *seeds/2, uint64(0)
+	plans, runs, blamed := measuredPlans(t), *seeds/2, uint64(0)
 	for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
 		setting := []Setting{Healthy, HealthyNoisy}[seed%2]
 		trial, causes := diagnose(t, plans, setting, seed)
