@@ -137,9 +137,9 @@ func incidentsInTheLab(t *testing.T) {
 	incidents := []playedIncident{
 		{"pfc-storm", "leaf-1", "Ethernet8", explain.PFCStorm},
 		{"link-flap", "leaf-2", "Ethernet8", explain.LinkFlapping},
-		{"incast", "spine", "Ethernet0", explain.Incast},
-		{"fan-failure", "leaf-1", "fan2", explain.FanFailed},
 		{"optic-dying", "spine", "Ethernet4", explain.OpticDegrading},
+		{"fan-failure", "leaf-1", "fan2", explain.FanFailed},
+		{"incast", "spine", "Ethernet0", explain.Incast}, // after the storm, which pauses this port
 	}
 	l.play(incidents[:3]...)
 	l.play(incidents[3:]...)

@@ -14,12 +14,15 @@ import (
 
 func (l *Lab) hardware(s topology.Switch) *hardware.Hardware {
 	var neighbours []netip.Addr
+	cables := map[string]hardware.Cable{}
 	for _, cable := range l.Fabric.CablesOf(s.Name) {
 		if peer, isSwitch := l.Fabric.Switch(cable.B.Device); isSwitch {
 			neighbours = append(neighbours, peer.Loopback.Addr())
+			uplink := s.Role == "leaf" || peer.Role == "super-spine"
+			cables[cable.A.Port] = hardware.Cable{Root: l.Root(peer.Name), Port: cable.B.Port, Uplink: uplink}
 		}
 	}
-	return hardware.New(hardware.Options{Root: l.Root(s.Name), Loopback: s.Loopback.Addr(), Neighbours: neighbours})
+	return hardware.New(hardware.Options{Root: l.Root(s.Name), Loopback: s.Loopback.Addr(), Neighbours: neighbours, Cables: cables})
 }
 
 // intSettings has an agent take reports from every switch of the fabric, unless the plan has an int setting of its own.

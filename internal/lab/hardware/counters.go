@@ -24,7 +24,8 @@ const (
 // advance brings every counter up to now. Those of objects that have gone are dropped.
 func (s *syncd) advance(l layout, wires map[string]wire, causes causes, now time.Time) {
 	step := counting{before: s.cells, cells: make(map[cell]float64, len(s.cells)), seconds: now.Sub(s.advanced).Seconds()}
-	activities := causes.activities(slices.DeleteFunc(slices.Clone(l.ports), func(p port) bool { return !p.up }), now)
+	midway := s.advanced.Add(now.Sub(s.advanced) / 2) // so that switches which poll at different moments count the same
+	activities := causes.activities(slices.DeleteFunc(slices.Clone(l.ports), func(p port) bool { return !p.up }), &s.cables, midway)
 	var queued float64
 	for _, a := range activities {
 		queued += a.depth

@@ -16,6 +16,8 @@ type Options struct {
 	Loopback netip.Addr
 	// Neighbours are the loopbacks of the switches that it is cabled to.
 	Neighbours []netip.Addr
+	// Cables are those to other switches, by port.
+	Cables map[string]Cable
 }
 
 // Hardware is the ASIC and the platform of the switch in whose network namespace the process runs.

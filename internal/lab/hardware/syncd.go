@@ -62,6 +62,7 @@ type layout struct {
 type syncd struct {
 	counters, flex, appl, config, state *redis.Client
 
+	cables            cables
 	started, advanced time.Time
 	polled            map[string]time.Time // by group
 	cells             map[cell]float64
@@ -72,6 +73,7 @@ type syncd struct {
 // poll runs a pass at the port group's interval, or each second if that is longer. A pass that Redis refuses is skipped.
 func (h *Hardware) poll(ctx context.Context, samples <-chan map[string]wire) {
 	s := &syncd{started: time.Now(), advanced: time.Now(), polled: map[string]time.Time{}, cells: map[cell]float64{}, storming: map[string]bool{}}
+	s.cables = cables{root: h.options.Root, plan: h.options.Cables}
 	for db, client := range map[int]**redis.Client{
 		sonicdb.Counters: &s.counters, sonicdb.FlexCounter: &s.flex, sonicdb.Appl: &s.appl, sonicdb.ConfigDB: &s.config, sonicdb.State: &s.state,
 	} {
