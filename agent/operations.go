@@ -35,6 +35,7 @@ func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	server.Reads(mux, "plan", w.Plan)
 	server.Reads(mux, "alive", func(context.Context, api.Order) (int, error) { return w.Snapshot().State.Revision, nil })
 	server.Reads(mux, "status", func(ctx context.Context, _ api.Order) (api.Status, error) { return p.status.Now(ctx), nil })
+	server.Reads(mux, "sample", withoutOrder(p.status.Reading))
 	server.Reads(mux, "names", withoutOrder(p.silences.Names))
 	server.Reads(mux, "find", find.Finder{Databases: p.redis, Snapshot: p.records.Latest}.Find)
 	server.Reads(mux, "show/cabling", withoutOrder(p.cables.View))

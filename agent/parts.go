@@ -118,11 +118,12 @@ func (p *parts) buildTelemetry() {
 	p.monitor = monitor.New(monitor.Options{
 		Root: string(p.host), Log: p.log.Logger, PauseUnit: p.settings.PauseUnit, ClearAfter: p.settings.AlarmClearAfter,
 		BGP: p.sessions.Latest, PTP: p.clock.State, Changes: p.recentChanges, OnAlarm: p.log.Send, OnLink: p.linkChanged,
-		Skipped: p.units.Unmet,
+		Skipped: p.units.Unmet, Cabled: p.cables.Planned, Handover: p.host.Path(api.RunDir, "findings.json"),
 		Findings: func() []explain.Finding {
 			return slices.Concat(p.cables.Findings(), p.clock.Findings(), p.routing.Findings())
 		},
 	})
+	p.sessions.WereDown = p.monitor.Standing(explain.BGPDown)
 	p.clock.Counters, p.cables.Counters = p.monitor.Snapshot, p.monitor.Snapshot
 	if p.settings.INT.Enabled() {
 		p.int, _ = inband.NewAggregator(p.settings.INT) // the settings have been checked
@@ -138,6 +139,7 @@ func (p *parts) watchers() []func(context.Context) {
 		exporters.Ports{Host: p.host, Settings: p.settings, Status: p.status, INT: p.int}.Run,
 		p.recalculation().Run,
 		p.monitor.Run,
+		func(ctx context.Context) { p.status.Samples.Run(ctx, p.monitor) },
 		p.sessions.Run,
 		p.routing.Run,
 		p.cables.Run,

@@ -1,8 +1,10 @@
 package api
 
 import (
+	"slices"
 	"time"
 
+	"ucentral-agent/internal/explain"
 	"ucentral-agent/telemetry"
 )
 
@@ -84,6 +86,25 @@ type Vitals struct {
 	Established int `json:"established"`
 	// Alarms are the most urgent of those that stand and are not silenced.
 	Alarms []Alarm `json:"alarms"`
+}
+
+// NewVitals sums up a switch's alarms, without the silenced ones, and its sessions.
+func NewVitals(revision int, alarms explain.Alarms, sessions []telemetry.BGPSession) Vitals {
+	const maxAlarms = 64
+	v := Vitals{Health: alarms.Health().Score, Revision: revision, Alarms: []Alarm{}}
+	for _, session := range sessions {
+		if session.Established {
+			v.Established++
+		}
+		if session.Established || !session.Idle {
+			v.Sessions++
+		}
+	}
+	all := slices.Concat(alarms.Active, alarms.Faults)
+	for _, a := range all[:min(len(all), maxAlarms)] {
+		v.Alarms = append(v.Alarms, Alarm{Code: string(a.Code), Resource: a.Resource, Severity: string(a.Severity), Text: a.Summary, Since: a.Raised})
+	}
+	return v
 }
 
 // Reading is the answer to the operation sample: all that the picture of the fabric needs of a switch.

@@ -33,6 +33,9 @@ type Engine struct {
 	alarms    map[string]*Alarm // by cause
 	cleared   []Alarm
 	scratch   []observation // room for one snapshot's findings, which may be one for each port
+	inherited inheritance
+	turns     uint64
+	cabled    func(port string) bool
 }
 
 type episodeKey struct {
@@ -58,6 +61,7 @@ func New(clearAfter time.Duration) *Engine {
 		memory:     memory{ports: map[string]*portMemory{}, pressure: map[int]time.Time{}, powered: map[string]bool{}},
 		episodes:   map[episodeKey]*episode{},
 		alarms:     map[string]*Alarm{},
+		cabled:     func(string) bool { return false },
 	}
 }
 
@@ -66,7 +70,7 @@ func New(clearAfter time.Duration) *Engine {
 func (e *Engine) Observe(s *telemetry.Snapshot, others []Finding) []Alarm {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s.Inventory != e.snapshot.Inventory {
+	if s.Inventory != e.snapshot.Inventory && len(s.Ports) > 0 {
 		maps.DeleteFunc(e.memory.ports, func(name string, _ *portMemory) bool { return s.ByName[name] == nil })
 	}
 	e.snapshot = s
@@ -86,7 +90,22 @@ func (e *Engine) Observe(s *telemetry.Snapshot, others []Finding) []Alarm {
 	clear(x.found)
 	e.scratch = x.found[:0]
 	e.expire(s)
-	return e.settleAlarms(s.At)
+	changes := e.settleAlarms(s.At)
+	return append(changes, e.inherited.lapse(s.At, s.Unreachable != "")...)
+}
+
+// Turns counts the findings that have started or ended.
+func (e *Engine) Turns() uint64 {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.turns
+}
+
+// ExpectCables says which ports the document has a cable for. Call it before the first snapshot.
+func (e *Engine) ExpectCables(cabled func(port string) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.cabled = cabled
 }
 
 func (e *Engine) note(o observation, now time.Time) {
@@ -97,6 +116,10 @@ func (e *Engine) note(o observation, now time.Time) {
 	if ep == nil {
 		ep = &episode{}
 		e.episodes[key] = ep
+		if since, stood := e.inherited.since[key]; stood {
+			o.Since, o.delay = since, now.Sub(since)
+			delete(e.inherited.since, key)
+		}
 	} else {
 		o.Since, o.cause = ep.Since, ep.cause
 	}
@@ -106,6 +129,7 @@ func (e *Engine) note(o observation, now time.Time) {
 	ep.observation, ep.described = o, now
 	if !ep.confirmed && now.Sub(o.Since) >= o.delay {
 		ep.confirmed = true
+		e.turns++
 		if o.CausedBy == "" && (o.Code == PFCStorm || o.Code == LosslessDrops) {
 			e.freeze(o.Finding)
 		}
@@ -122,6 +146,7 @@ func (e *Engine) expire(s *telemetry.Snapshot) {
 			ep.hiddenAt = s.At
 		case s.At.Sub(ep.LastSeen) >= e.clearAfter && s.At.Sub(ep.hiddenAt) >= e.clearAfter:
 			delete(e.episodes, key)
+			e.turns++
 			ep.Active = false
 			e.ended = slices.DeleteFunc(e.ended, func(f Finding) bool { return f.Code == ep.Code && f.Resource == ep.Resource })
 			e.ended = appendBounded(e.ended, ep.Finding, maxEnded)
@@ -153,6 +178,10 @@ func (e *Engine) settleAlarms(now time.Time) []Alarm {
 			alarm = &Alarm{
 				ID:   fmt.Sprintf("%s:%s:%d", ep.Code, ep.Resource, now.UnixMilli()),
 				Code: ep.Code, Severity: ep.Severity, Resource: ep.Resource, Summary: ep.Summary, Raised: now,
+			}
+			if earlier, stood := e.inherited.alarms[cause]; stood {
+				alarm.ID, alarm.Raised = earlier.ID, earlier.Raised
+				delete(e.inherited.alarms, cause)
 			}
 			e.alarms[cause] = alarm
 			changes = append(changes, alarm.with(parts()[cause]))

@@ -12,6 +12,7 @@ const (
 	flapTransitions = 5 // the third fall
 	flapWindow      = 5 * time.Minute
 	downDelay       = 10 * time.Second
+	trainingDelay   = 2 * time.Minute // after a boot, modules are set up one by one
 	bgpDelay        = 30 * time.Second
 
 	// RS(544,514) copes with random errors up to about 2.4e-4, and with less when they come in bursts.
@@ -52,12 +53,17 @@ func (x *examination) checkLink(port *telemetry.Port) {
 			x.report(o)
 		}
 	}
-	if m.wasUp && link.Oper == "down" {
+	if link.Oper == "down" && (m.wasUp || x.engine.cabled(port.Name)) {
 		o := x.onLink(port, LinkDown)
 		o.delay = downDelay
 		o.Summary = fmt.Sprintf("%s to %s is down", port.Name, x.farEnd(port))
 		o.NextStep = "Check the far end, the cable and the optics (show optics)."
-		o.cite("the port is enabled and has been up")
+		if m.wasUp {
+			o.cite("the port is enabled and has been up")
+		} else {
+			o.delay = trainingDelay
+			o.cite("the port is enabled, and the document has a cable for it")
+		}
 		x.report(o)
 	}
 	checkErrors(x, port, m)

@@ -25,6 +25,8 @@ type Options struct {
 	PauseUnit  collect.PauseUnit
 	ClearAfter time.Duration // zero means explain.DefaultClearAfter
 	Log        *slog.Logger
+	// Handover is a file that keeps the findings over a restart, or "". It should not outlast a boot.
+	Handover string
 
 	BGP     func() []telemetry.BGPSession
 	PTP     func() *telemetry.PTP
@@ -32,6 +34,8 @@ type Options struct {
 	// Findings returns what other parts of the agent find wrong now. These are ranked, raised
 	// and cleared like the monitor's own; Code and Resource identify one.
 	Findings func() []explain.Finding
+	// Cabled reports whether a port is meant to have a link.
+	Cabled func(port string) bool
 	// Skipped is that of collect.Options.
 	Skipped func(service string) bool
 
@@ -46,6 +50,7 @@ type Monitor struct {
 	engine    *explain.Engine
 	latest    atomic.Pointer[edition]
 	refresh   chan struct{}
+	handover  handoverFile
 }
 
 type edition struct {
@@ -63,9 +68,14 @@ func New(options Options) *Monitor {
 		collector: collect.New(collect.Options{
 			Root: options.Root, PauseUnit: options.PauseUnit, BGP: options.BGP, PTP: options.PTP, OnLink: options.OnLink, Skipped: options.Skipped,
 		}),
-		engine:  explain.New(options.ClearAfter),
-		refresh: make(chan struct{}, 1),
+		engine:   explain.New(options.ClearAfter),
+		refresh:  make(chan struct{}, 1),
+		handover: handoverFile{path: options.Handover},
 	}
+	if options.Cabled != nil {
+		m.engine.ExpectCables(options.Cabled)
+	}
+	m.takeOver()
 	m.latest.Store(&edition{&telemetry.Snapshot{Inventory: &telemetry.Inventory{}}, make(chan struct{})})
 	return m
 }
@@ -123,6 +133,7 @@ func (m *Monitor) step(ctx context.Context, now time.Time) {
 	}
 	alarms := m.engine.Observe(snapshot, others)
 	close(m.latest.Swap(&edition{snapshot, make(chan struct{})}).superseded)
+	m.handOver(now)
 	for _, alarm := range alarms {
 		if alarm.Cleared.IsZero() {
 			m.options.Log.Warn("alarm raised", "code", alarm.Code, "resource", alarm.Resource, "summary", alarm.Summary)
@@ -178,6 +189,9 @@ func (m *Monitor) Diagnose(configuration explain.Alarms) explain.Report {
 
 // Alarms returns the standing and the latest cleared alarms. Their Health method gives the score.
 func (m *Monitor) Alarms() explain.Alarms { return m.engine.Alarms() }
+
+// Turns counts the findings that have started or ended.
+func (m *Monitor) Turns() uint64 { return m.engine.Turns() }
 
 // History returns a port's recording over the last span.
 func (m *Monitor) History(port string, span time.Duration) explain.History {

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/explain"
 	"ucentral-agent/telemetry"
 )
@@ -21,6 +22,8 @@ const budget = 150_000
 type Options struct {
 	// Uplinks are the ports listed under "upstream". When nil, they are those that multipath routes use.
 	Uplinks []string
+	// Sample is the last part to be left out.
+	Sample *api.Sample
 	// Extra is merged into third-party.fabric.
 	Extra map[string]any
 }
@@ -114,6 +117,9 @@ type remotePort struct {
 func Build(s *telemetry.Snapshot, alarms explain.Alarms, options Options) (json.RawMessage, error) {
 	fabric := fabricOf(s, alarms)
 	maps.Copy(fabric, options.Extra)
+	if options.Sample != nil {
+		fabric["sample"] = options.Sample
+	}
 	d := document{Version: 1, Unit: unitOf(s), ThirdParty: map[string]map[string]any{"fabric": fabric}}
 	uplinks := uplinksOf(s, options.Uplinks)
 	for i := range s.Ports {
@@ -126,7 +132,7 @@ func Build(s *telemetry.Snapshot, alarms explain.Alarms, options Options) (json.
 		}
 	}
 	var omitted []string
-	for _, part := range []string{"ecmp", "lldp-peers", "ports", "link-state", ""} {
+	for _, part := range []string{"ecmp", "lldp-peers", "ports", "link-state", "sample", ""} {
 		text, err := json.Marshal(d)
 		if err != nil || fits(text) {
 			return text, err

@@ -12,7 +12,9 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/explain"
+	"ucentral-agent/internal/sample"
 	"ucentral-agent/internal/switchtest"
 	"ucentral-agent/internal/testenv"
 	"ucentral-agent/telemetry"
@@ -123,6 +125,34 @@ func TestStateFitsAFrameAt512Ports(t *testing.T) {
 	}
 	if size, fabric := build(t, &talkative, alarms, Options{}); size > 200_000 || string(fabric["omitted"]) != `["ecmp","lldp-peers"]` {
 		t.Errorf("with talkative neighbours: %d bytes, omitted %s", size, fabric["omitted"])
+	}
+}
+
+// noisySample has every figure on every port, and full windows of counts.
+func noisySample(s *telemetry.Snapshot) *api.Sample {
+	var watcher sample.Watcher
+	watcher.Observe(s)
+	all, random := watcher.Sample(), rand.New(rand.NewPCG(5, 6))
+	for i := range all.Ports {
+		for range api.CountWindows {
+			all.Ports[i].Sent = append(all.Ports[i].Sent, random.Uint64N(1e9))
+			all.Ports[i].Received = append(all.Ports[i].Received, random.Uint64N(1e9))
+		}
+	}
+	return all
+}
+
+func TestTheSampleFitsAt512PortsAndGoesLast(t *testing.T) {
+	s, alarms := noisy(t, 512)
+	options := Options{Sample: noisySample(s)}
+	if size, fabric := build(t, s, alarms, options); size > 200_000 || fabric["omitted"] != nil || fabric["sample"] == nil {
+		t.Errorf("%d bytes, omitted %s", size, fabric["omitted"])
+	}
+	ballast := make([]byte, 100_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(ballast)
+	options.Extra = map[string]any{"ballast": ballast}
+	if size, fabric := build(t, s, alarms, options); size > 200_000 || fabric["ports"] != nil || fabric["sample"] == nil {
+		t.Errorf("in a crowded state: %d bytes, omitted %s", size, fabric["omitted"])
 	}
 }
 

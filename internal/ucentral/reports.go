@@ -75,6 +75,20 @@ func (s *session) readIntervals() {
 	}
 }
 
+// StateChanged has a state sent now. Without a connection it does nothing, since each one begins with a state.
+func (c *Client) StateChanged() {
+	c.mu.Lock()
+	current := c.current
+	c.mu.Unlock()
+	if current == nil {
+		return
+	}
+	select {
+	case current.state.requests <- "":
+	default: // enough are waiting
+	}
+}
+
 func (s *session) sendState(ctx context.Context, requestUUID string) {
 	if state := s.readState(ctx, "state"); state != nil {
 		s.report("state", requestUUID, members{"state": state})

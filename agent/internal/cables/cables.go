@@ -51,6 +51,11 @@ func (w *Watcher) Findings() []explain.Finding {
 	return nil
 }
 
+// Planned reports whether the document has a cable for a port.
+func (w *Watcher) Planned(port string) bool {
+	return slices.ContainsFunc(w.Snapshot().State.Intent.Translation.Cabling, func(c cabling.Cable) bool { return c.Port == port })
+}
+
 // View checks the cables now.
 func (w *Watcher) View(ctx context.Context) (api.CablingView, error) {
 	view, _, err := w.check(ctx)

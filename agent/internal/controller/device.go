@@ -80,7 +80,7 @@ func (d *Device) Configure(ctx context.Context, uuid uint64, document []byte, or
 // State returns the periodic report.
 func (d *Device) State(ctx context.Context) (any, error) {
 	snapshot, o := d.Status.Swept(ctx), d.Status.Overview(ctx)
-	return state.Build(snapshot, o.Alarms().Unsilenced(), state.Options{Extra: d.fabricState(o.Status, o.Silences)})
+	return state.Build(snapshot, o.Alarms().Unsilenced(), state.Options{Sample: d.Status.Samples.Sample(), Extra: d.fabricState(o.Status, o.Silences)})
 }
 
 // fabricState returns the agent's own keys of third-party.fabric. Each must stay small: a frame holds 150 kB, compressed.

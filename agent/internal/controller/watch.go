@@ -28,10 +28,11 @@ const (
 )
 
 // Watch keeps the capabilities and the alarms about the certificate up to date.
-// It also tells a controller that has stayed what happened before this start.
+// It also tells a controller that has stayed what happened before this start, and has a state sent when the findings change.
 func (d *Device) Watch(ctx context.Context) {
 	var baseMAC string
 	var inspected time.Time
+	var extra extraStates
 	described := time.Now()
 	for reported := false; ; {
 		link := d.Link.Link()
@@ -52,6 +53,9 @@ func (d *Device) Watch(ctx context.Context) {
 		if link.Connected && time.Since(described) >= describeInterval(d.Link.Announced()) {
 			d.followCapabilities(ctx)
 			described = time.Now()
+		}
+		if extra.due(d.Status.Monitor.Turns(), time.Now()) {
+			d.Link.StateChanged()
 		}
 		if !wait.Sleep(ctx, linkLook) {
 			return

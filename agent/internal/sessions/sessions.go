@@ -34,6 +34,8 @@ type Watcher struct {
 	OnCommit func()
 	// OnChange is called after each commit too, and when a session has changed.
 	OnChange func()
+	// WereDown are the neighbours that had an alarm before this start, and so have been up.
+	WereDown []string
 
 	list        atomic.Pointer[[]telemetry.BGPSession]
 	linkChanged atomic.Bool
@@ -90,6 +92,9 @@ func (w *Watcher) summary(ctx context.Context) (frr.Summary, error) {
 func (w *Watcher) Run(ctx context.Context) {
 	var read, changed time.Time
 	committed, expected := w.Snapshot().State, map[string]bool{}
+	for _, neighbor := range w.WereDown {
+		expected[neighbor] = true
+	}
 	for wait.Sleep(ctx, time.Second) {
 		k := w.Snapshot()
 		if k.State != committed {

@@ -22,6 +22,7 @@ import (
 	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/monitor"
+	"ucentral-agent/internal/sample"
 	"ucentral-agent/internal/ucentral"
 	"ucentral-agent/ptp"
 )
@@ -35,6 +36,7 @@ type Reporter struct {
 	Observer  evidence.Observer
 	Alarms    *alarms.Set
 	Monitor   *monitor.Monitor
+	Samples   sample.Watcher
 	// Link is nil when the agent is standalone.
 	Link *ucentral.Client
 	// Clock returns how far the ptp section has taken effect.

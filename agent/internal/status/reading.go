@@ -1,0 +1,14 @@
+package status
+
+import (
+	"context"
+
+	"ucentral-agent/internal/api"
+)
+
+// Reading returns what the picture of the whole fabric needs of this switch.
+func (r *Reporter) Reading(ctx context.Context) (api.Reading, error) {
+	snapshot, o := r.Swept(ctx), r.Overview(ctx)
+	vitals := api.NewVitals(o.Status.Revision, o.Alarms().Unsilenced(), snapshot.BGP)
+	return api.Reading{Vitals: vitals, Sample: r.Samples.Sample()}, nil
+}
