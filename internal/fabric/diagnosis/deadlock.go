@@ -7,10 +7,15 @@ import "slices"
 func (t *trail) findDeadlocks() {
 	searched := map[*node]bool{}
 	locked := map[*node]*finding{}
+	var turns []*port
 	for p := range t.eachPort {
-		if !t.isTurn(p) {
-			continue
+		if t.isTurn(p) {
+			turns = append(turns, p)
 		}
+	}
+	// Victims can close cycles too. The ports that locked first have gathered the deepest queues.
+	slices.SortStableFunc(turns, deeper)
+	for _, p := range turns {
 		turn := p.far.node
 		if !searched[turn] {
 			searched[turn] = true

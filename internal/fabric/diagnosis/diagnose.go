@@ -20,6 +20,8 @@ type finding struct {
 	victims []*port
 	// weight orders findings of one code that have as many victims.
 	weight float64
+	// doubtful marks evidence that is near the error of its measurement.
+	doubtful bool
 }
 
 func (f *finding) cite(format string, args ...any) {
@@ -35,6 +37,8 @@ type inquiry struct {
 	findings []*finding
 	// dead has the finding of each end of a link that is down.
 	dead map[*port]*finding
+	// lossy is the one finding of traffic in a lossy class, or nil.
+	lossy *finding
 }
 
 func (q *inquiry) add(code Code, at *port, summary string, args ...any) *finding {
@@ -58,8 +62,8 @@ func inquire(plan *fabric.Plan, picture *Picture) *inquiry {
 	q.findDeadLinks()
 	q.findDirtyLinks()
 	q.findSilentLoss()
-	q.followPauses()
 	q.findLossyRoCE()
+	q.followPauses()
 	q.findLosslessDrops()
 	return q
 }
@@ -107,8 +111,15 @@ func (f *finding) cause() Cause {
 // harm lists the codes from those that stop traffic, through those that lose it, to those that only slow it.
 var harm = []Code{Deadlock, Storm, SlowReceiver, LinkDown, LinkErrors, SilentLoss, UnseenSwitch, LossyRoCE, LosslessDrops, Incast, Imbalance, ECNOnly}
 
-// likelier puts first what stops traffic, and then what holds up the most ports.
+// likelier puts first what stops traffic, and then what holds up the most ports. What is doubtful comes last.
 func likelier(a, b *finding) int {
+	switch {
+	case a.doubtful == b.doubtful:
+	case a.doubtful:
+		return 1
+	default:
+		return -1
+	}
 	stop := slices.Index(harm, Storm)
 	harmOfA, harmOfB := slices.Index(harm, a.Code), slices.Index(harm, b.Code)
 	return cmp.Or(

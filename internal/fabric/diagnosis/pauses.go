@@ -10,8 +10,12 @@ const (
 	heavyPause = 0.1
 	fullPause  = 0.9
 	trickle    = 0.02
-	full       = 0.8
-	manyMarks  = 0.02
+	full       = 0.86
+	// longPause is more than a count of PFC frames makes of a short burst.
+	longPause = 0.7
+	// backlog is a queue that stands, in bytes.
+	backlog   = 200_000
+	manyMarks = 0.02
 )
 
 // held reports whether the port waits for its neighbour for more than the everyday work of PFC.
@@ -23,7 +27,26 @@ func (p *port) stalled() bool {
 }
 
 // congested reports whether the port has a backlog of its own making.
-func (p *port) congested() bool { return !p.down() && !p.held() && p.own.Marked.AtLeast(manyMarks) }
+// Marks alone do not show that, since a burst of a few milliseconds is marked too.
+func (p *port) congested() bool {
+	switch {
+	case p.down() || p.held():
+		return false
+	case p.tx.AtLeast(full):
+		return p.own.Marked.AtLeast(manyMarks) || !p.own.Marked.Valid && p.own.Queue.AtLeast(backlog)
+	}
+	return p.rises() && p.own.Marked.AtLeast(2*manyMarks) && p.takesTheLionsShare()
+}
+
+// takesTheLionsShare finds an uplink that is overloaded while a job sends, although the job's rests keep its mean load down.
+func (p *port) takesTheLionsShare() bool {
+	const busy, times = 0.45, 4
+	if !p.tx.AtLeast(busy) {
+		return false
+	}
+	others := slices.DeleteFunc(p.siblings(), func(other *port) bool { return other == p || other.down() })
+	return len(others) > 0 && p.tx.AtLeast(times*meanLoad(others))
+}
 
 // trail follows pauses. A paused port waits for an egress port of its neighbour, and so on to a root, which waits for no switch.
 // Pauses spread in microseconds, so only the shape of this graph tells cause from victim, and not the order of events.
@@ -50,7 +73,9 @@ func (q *inquiry) followPauses() {
 		}
 	}
 	for _, ports := range t.blocked {
-		slices.SortStableFunc(ports, func(a, b *port) int { return cmp.Compare(b.pressure(), a.pressure()) })
+		slices.SortStableFunc(ports, func(a, b *port) int {
+			return cmp.Or(cmp.Compare(b.pressure(), a.pressure()), deeper(a, b))
+		})
 	}
 	t.findDeadlocks()
 	for p := range q.eachPort {
@@ -73,11 +98,11 @@ func (p *port) pressure() float64 {
 		return 2
 	case p.held():
 		return p.paused.Value
-	case p.tx.AtLeast(full):
-		return heavyPause + p.own.Marked.Value
 	}
-	return 0
+	return heavyPause + p.own.Marked.Value
 }
+
+func deeper(a, b *port) int { return cmp.Compare(b.own.Queue.Value, a.own.Queue.Value) }
 
 // follow returns the cause of a port's pauses or backlog, and lists the port as a victim unless it is the root.
 func (t *trail) follow(p *port) step {
@@ -106,7 +131,7 @@ func (t *trail) follow(p *port) step {
 func (t *trail) beyond(p *port) step {
 	next := p.far.node
 	for _, egress := range t.blocked[next] {
-		if !p.leadsTo(egress) || egress.pressure() == 0 {
+		if !p.leadsTo(egress) {
 			continue
 		}
 		if s := t.follow(egress); s.cause != nil {
@@ -129,10 +154,12 @@ func (t *trail) beyond(p *port) step {
 func fullest(p *port) *port {
 	var found *port
 	for _, egress := range p.far.node.ports {
-		if !p.leadsTo(egress) || egress.held() || !egress.tx.AtLeast(full) {
+		// A job that rests between its bursts keeps the mean load down.
+		overloaded := egress.tx.AtLeast(full) || p.paused.AtLeast(longPause) && egress.own.Marked.AtLeast(manyMarks)
+		if !p.leadsTo(egress) || egress.held() || !overloaded {
 			continue
 		}
-		if found == nil || cmp.Or(cmp.Compare(egress.own.Queue.Value, found.own.Queue.Value), cmp.Compare(egress.tx.Value, found.tx.Value)) > 0 {
+		if found == nil || cmp.Or(deeper(egress, found), cmp.Compare(found.tx.Value, egress.tx.Value)) < 0 {
 			found = egress
 		}
 	}

@@ -51,14 +51,13 @@ func (t *trail) unseenSwitch(p *port) *finding {
 
 // pausingSwitch blames a switch that pauses a port although none of its own is blocked or full.
 func (t *trail) pausingSwitch(p *port) *finding {
-	const mostly = 0.5 // less may be an upper bound that is far from the truth
 	s := p.far.node
 	f := t.ofSwitch[s]
 	switch {
 	case f != nil:
 	case p.stalled():
 		f = t.add(Storm, p.far, "%s sends a PFC storm of its own to %s", p.far, p)
-	case p.paused.AtLeast(mostly):
+	case p.paused.AtLeast(longPause):
 		f = t.add(SlowReceiver, p.far, "%s cannot take what %s sends, and pauses it", p.far, p)
 	default:
 		return nil
@@ -75,6 +74,9 @@ func (t *trail) pausingSwitch(p *port) *finding {
 // congestion explains a port with a backlog that nothing pauses. Such ports of one ECMP group share a finding.
 func (t *trail) congestion(p *port) *finding {
 	const room = 0.7 // of the port's own load
+	if t.lossy != nil && slices.Contains(t.lossy.at, p) {
+		return t.lossy // lossy traffic obeys no pause, and crowds out the rest
+	}
 	var lost *finding
 	var hot, others []*port
 	for _, sibling := range p.siblings() {
@@ -128,7 +130,7 @@ func (f *finding) citeBacklog(p *port) {
 }
 
 func byBacklog(a, b *port) int {
-	return cmp.Or(cmp.Compare(b.own.Marked.Value, a.own.Marked.Value), cmp.Compare(b.own.Queue.Value, a.own.Queue.Value))
+	return cmp.Or(cmp.Compare(b.own.Marked.Value, a.own.Marked.Value), deeper(a, b))
 }
 
 func meanLoad(ports []*port) float64 {
@@ -139,9 +141,9 @@ func meanLoad(ports []*port) float64 {
 	return sum / float64(len(ports))
 }
 
-// pausesItsSenders reports whether a full port's switch holds back a neighbour that may be sending to it.
+// pausesItsSenders reports whether a port's switch often holds back a neighbour that may be sending to it.
 func pausesItsSenders(egress *port) bool {
-	return egress.tx.AtLeast(full) && slices.ContainsFunc(egress.node.ports, func(ingress *port) bool {
-		return ingress.far.held() && ingress.far.leadsTo(egress)
+	return slices.ContainsFunc(egress.node.ports, func(ingress *port) bool {
+		return ingress.far.paused.AtLeast(2*heavyPause) && ingress.far.leadsTo(egress)
 	})
 }
