@@ -94,7 +94,7 @@ func TestCausesHaveTheirSymptoms(t *testing.T) {
 			return r.root.Tx.Value > 0.8 && (r.root.Marked.Value > 0.01 || !r.root.Marked.Valid) && r.elsewhere(paused) == 0
 		}},
 		{"a lossy queue drops", LossyQueue, WatchdogOff, 7, func(r run) bool { return r.root.Lossy == r.root.Tx && r.root.LossyDrops.Value > 0 }},
-		{"a dead cable carries nothing", LinkDown, WatchdogOff, runs, func(r run) bool { return r.root.State == "down" && r.root.Tx.Value == 0 }},
+		{"a dead cable carries nothing", LinkDown, WatchdogOff, runs, func(r run) bool { return r.root.State == api.PortDown && total(r.root.Sent) == 0 }},
 		{"damage is counted where it arrives", LinkErrors, WatchdogOff, runs, func(r run) bool {
 			return r.far == nil && r.root.Errors.Value > 0 || r.far.Errors.Value > 0 && r.root.Errors.Value == 0
 		}},

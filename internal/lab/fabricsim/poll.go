@@ -23,8 +23,9 @@ type poller struct {
 	skew time.Duration
 	// countsMarks is false on a switch without ECN counters.
 	countsMarks bool
-	// overstates is 1 on a switch that times its pauses. Another takes each PFC frame for the longest pause.
-	overstates float64
+	// A pause that is not timed is overstated, since each PFC frame is taken for the longest. No switch times those that it sends.
+	timesPauses bool
+	overstates  float64
 
 	times []time.Time
 	// totals has what each port had sent and received at each of those times.
@@ -47,12 +48,11 @@ func (w *world) newPollers() []*poller {
 	lackMarks, lackTimes := oneOf(w.dice, 0, 0, 0, 0.3, 0.3), oneOf(w.dice, 0, 0, 0, 0.3, 1)
 	pollers := make([]*poller, len(w.switches))
 	for i, s := range w.switches {
-		p := &poller{node: s, world: w, countsMarks: !w.chance(lackMarks), overstates: 1}
+		p := &poller{node: s, world: w, countsMarks: !w.chance(lackMarks), overstates: w.between(1.5, 5)}
+		// SONiC polls pause times and queue depths only for the watchdog.
+		p.timesPauses = !w.chance(lackTimes) && w.Watchdog != WatchdogOff
 		p.last = w.steps - 1 - w.IntN(stepsIn(maxSampleAge-pollInterval))
 		p.skew = time.Duration(w.between(-1, 1) * float64(skew))
-		if w.chance(lackTimes) {
-			p.overstates = w.between(1.5, 5)
-		}
 		pollers[i] = p
 	}
 	return pollers
@@ -125,6 +125,9 @@ func (p *poller) packetsAt(t time.Time) [][2]uint64 {
 
 func (p *poller) rates(i int) api.PortSample {
 	port, older, newer := p.ports[i], p.older[i], p.newer[i]
+	if newer.down {
+		return api.PortSample{Name: port.name, Speed: port.mbps, State: api.PortDown, Flaps: newer.flaps}
+	}
 	steps := float64(stepsIn(api.SampleSpan))
 	load := func(from, to float64) telemetry.Gauge { return share((to - from) / steps / port.speed) }
 	pause := func(from, to float64) telemetry.Gauge { return share((to - from) / steps * p.overstates) }
@@ -132,17 +135,19 @@ func (p *poller) rates(i int) api.PortSample {
 		return telemetry.Known((p.packets(to) - p.packets(from)) / api.SampleSpan.Seconds())
 	}
 	sample := api.PortSample{
-		Name: port.name, Speed: port.mbps, State: "up", Flaps: newer.flaps,
+		Name: port.name, Speed: port.mbps, State: api.PortUp, Flaps: newer.flaps,
 		Rx: load(older.received, newer.received), Tx: load(older.sent, newer.sent), Lossy: load(older.sentLossy, newer.sentLossy),
 		Priority: rocePriority, Stormed: newer.stormed,
 		Paused: pause(older.paused, newer.paused), Pausing: pause(older.pausedOthers, newer.pausedOthers),
-		Queue:         telemetry.Known(math.Round(newer.queued * p.bytesIn(stepTraffic))),
 		LosslessDrops: perSecond(older.dropped[lossless], newer.dropped[lossless]),
 		LossyDrops:    perSecond(older.dropped[lossy], newer.dropped[lossy]),
 		Errors:        perSecond(older.damaged, newer.damaged),
 	}
-	if newer.down {
-		sample.State = "down"
+	if p.timesPauses {
+		sample.Paused = share((newer.paused - older.paused) / steps)
+	}
+	if p.world.Watchdog != WatchdogOff {
+		sample.Queue = telemetry.Known(math.Round(newer.queued * p.bytesIn(stepTraffic)))
 	}
 	if p.countsMarks {
 		roce := newer.sent - newer.sentLossy - (older.sent - older.sentLossy)

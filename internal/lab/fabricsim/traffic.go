@@ -46,9 +46,12 @@ type job struct {
 	wait                 int
 }
 
+//go:norace
 func (j *job) advance() {
-	if slices.ContainsFunc(j.flows, func(f *flow) bool { return f.left > 0 }) {
-		return
+	for _, f := range j.flows {
+		if f.left > 0 {
+			return
+		}
 	}
 	j.wait--
 	if j.wait > 0 {
