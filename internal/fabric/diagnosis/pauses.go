@@ -35,17 +35,18 @@ func (p *port) congested() bool {
 	case p.tx.AtLeast(full):
 		return p.own.Marked.AtLeast(manyMarks) || !p.own.Marked.Valid && p.own.Queue.AtLeast(backlog)
 	}
-	return p.rises() && p.own.Marked.AtLeast(2*manyMarks) && p.takesTheLionsShare()
+	return p.rises() && p.own.Marked.AtLeast(3*manyMarks) && p.takesTheLionsShare()
 }
 
 // takesTheLionsShare finds an uplink that is overloaded while a job sends, although the job's rests keep its mean load down.
 func (p *port) takesTheLionsShare() bool {
-	const busy, times = 0.45, 4
+	const busy, times = 0.45, 3
 	if !p.tx.AtLeast(busy) {
 		return false
 	}
+	// Flows that collide by chance load several paths.
 	others := slices.DeleteFunc(p.siblings(), func(other *port) bool { return other == p || other.down() })
-	return len(others) > 0 && p.tx.AtLeast(times*meanLoad(others))
+	return len(others) > 0 && !slices.ContainsFunc(others, func(other *port) bool { return other.tx.AtLeast(p.tx.Value / times) })
 }
 
 // trail follows pauses. A paused port waits for an egress port of its neighbour, and so on to a root, which waits for no switch.

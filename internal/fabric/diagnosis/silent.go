@@ -91,6 +91,12 @@ func (s scatter) with(t *tally, times float64) scatter {
 	return s
 }
 
+// chancesAmong raises the limit with the number of busy links, each of which is one more chance of a large error.
+func chancesAmong(links int) float64 {
+	const few = 32
+	return 1 + 0.5*math.Log(max(float64(links)/few, 1))
+}
+
 func (q *inquiry) findSilentLoss() {
 	var all []*tally
 	tallies, between := map[*port]*tally{}, map[[2]*node][]*tally{}
@@ -107,6 +113,7 @@ func (q *inquiry) findSilentLoss() {
 		t.withoutTiming(between[[2]*node{near, far}], between[[2]*node{far, near}])
 		scatters[near], scatters[far] = scatters[near].with(t, 1), scatters[far].with(t, 1)
 	}
+	chances := chancesAmong(len(all))
 	named := map[*port]*finding{}
 	for _, t := range all {
 		p := t.port
@@ -114,7 +121,7 @@ func (q *inquiry) findSilentLoss() {
 		others := scatter{near.squares + far.squares, near.windows + far.windows}.with(t, -2).with(tallies[p.far], -2)
 		spread := math.Sqrt(max(others.squares, 0) / max(others.windows, 1))
 		lost := min(t.own.lasting(), 2*t.raw.lasting())
-		limit := leastLoss + spreads*spread
+		limit := chances * (leastLoss + spreads*spread)
 		if lost < limit {
 			continue
 		}
