@@ -156,7 +156,8 @@ func fullest(p *port) *port {
 	var found *port
 	for _, egress := range p.far.node.ports {
 		// A job that rests between its bursts keeps the mean load down.
-		overloaded := egress.tx.AtLeast(full) || p.paused.AtLeast(longPause) && egress.own.Marked.AtLeast(manyMarks)
+		bursts := p.paused.AtLeast(longPause) && egress.own.Marked.AtLeast(manyMarks)
+		overloaded := bursts || egress.tx.AtLeast(full) && !egress.own.Queue.Below(backlog)
 		if !p.leadsTo(egress) || egress.held() || !overloaded {
 			continue
 		}
