@@ -72,11 +72,11 @@ func (t *trail) lock(cycle []*port, locked map[*node]*finding) {
 		return
 	}
 	var f *finding
+	// Its place is where the traffic comes down to turn. Which of the stalled uplinks it takes next is less sure.
 	if i := slices.IndexFunc(cycle, func(p *port) bool { return locked[p.node] != nil }); i >= 0 {
 		f = locked[cycle[i].node]
 	} else {
-		f = t.add(Deadlock, cycle[0], "A cycle of %d paused ports through %s waits for itself, and sends nothing", len(cycle), cycle[0].node.Name)
-		f.at = nil
+		f = t.add(Deadlock, cycle[len(cycle)-1].far, "A cycle of %d paused ports through %s waits for itself, and sends nothing", len(cycle), cycle[0].node.Name)
 		f.Next = remotely(cycle[0].node, "ucentral-agent show bgp")
 		f.cite("traffic comes down to %s and goes up again, which takes flooding or a detour", cycle[0].node.Name)
 	}

@@ -60,7 +60,7 @@ func TestPausesAreFollowedToTheirRoot(t *testing.T) {
 				r.pause(1, "leaf-1", "spine-1", "leaf-2", "spine-2", "leaf-1")
 				r.pause(1, "leaf-3", "spine-1")
 			},
-			"pfc-deadlock leaf-2>spine-2 [spine-2>leaf-1 leaf-1>spine-1 spine-1>leaf-2 leaf-3>spine-1]",
+			"pfc-deadlock leaf-2>spine-1 [leaf-2>spine-2 spine-2>leaf-1 leaf-1>spine-1 spine-1>leaf-2 leaf-3>spine-1]",
 		},
 	})
 }

@@ -98,10 +98,17 @@ func portsByName(sample *api.Sample) map[string]*api.PortSample {
 func (p *port) measure() {
 	p.tx = either(p.own.Tx, p.far.own.Rx)
 	p.paused = either(p.own.Paused, p.far.own.Pausing)
-	// A share that comes from counting PFC frames is only an upper bound, and a port is not paused while it sends.
+	// A share that comes from counting PFC frames is only an upper bound. So the lower of the two ends' is nearer the truth,
+	// and a port is not paused while it sends.
+	if p.far.own.Pausing.Below(p.paused.Value) && together(p.node.sample, p.far.node.sample) {
+		p.paused = p.far.own.Pausing
+	}
 	sending := max(p.tx.Value-p.own.Lossy.Value, 0)
 	p.paused.Value = max(min(p.paused.Value, 1-sending), 0)
 }
+
+// together reports whether two samples are mostly of the same seconds.
+func together(a, b *api.Sample) bool { return a.Time.Sub(b.Time).Abs() < api.SampleSpan/2 }
 
 func either(first, second telemetry.Gauge) telemetry.Gauge {
 	if first.Valid {

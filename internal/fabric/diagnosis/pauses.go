@@ -10,6 +10,7 @@ const (
 	heavyPause = 0.1
 	fullPause  = 0.9
 	trickle    = 0.02
+	busy       = 0.4
 	full       = 0.86
 	// longPause is more than a count of PFC frames makes of a short burst.
 	longPause = 0.7
@@ -32,19 +33,17 @@ func (p *port) congested() bool {
 	switch {
 	case p.down() || p.held():
 		return false
+	case p.tx.AtLeast(full) && !p.own.Marked.Valid && !p.own.Queue.Valid:
+		return p.rises() && p.standsOut(2) // the load is all that is counted
 	case p.tx.AtLeast(full):
 		return p.own.Marked.AtLeast(manyMarks) || !p.own.Marked.Valid && p.own.Queue.AtLeast(backlog)
 	}
-	return p.rises() && p.own.Marked.AtLeast(3*manyMarks) && p.takesTheLionsShare()
+	// An uplink may be overloaded while a job sends, although the job's rests keep its mean load down.
+	return p.rises() && p.tx.AtLeast(busy) && p.own.Marked.AtLeast(2*manyMarks) && p.standsOut(3)
 }
 
-// takesTheLionsShare finds an uplink that is overloaded while a job sends, although the job's rests keep its mean load down.
-func (p *port) takesTheLionsShare() bool {
-	const busy, times = 0.45, 3
-	if !p.tx.AtLeast(busy) {
-		return false
-	}
-	// Flows that collide by chance load several paths.
+// standsOut reports whether the port carries some times as much as any other of its group. Flows that collide by chance load several.
+func (p *port) standsOut(times float64) bool {
 	others := slices.DeleteFunc(p.siblings(), func(other *port) bool { return other == p || other.down() })
 	return len(others) > 0 && !slices.ContainsFunc(others, func(other *port) bool { return other.tx.AtLeast(p.tx.Value / times) })
 }

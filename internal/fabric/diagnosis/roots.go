@@ -144,6 +144,6 @@ func meanLoad(ports []*port) float64 {
 // pausesItsSenders reports whether a port's switch often holds back a neighbour that may be sending to it.
 func pausesItsSenders(egress *port) bool {
 	return slices.ContainsFunc(egress.node.ports, func(ingress *port) bool {
-		return ingress.far.paused.AtLeast(2*heavyPause) && ingress.far.leadsTo(egress)
+		return ingress.far.paused.AtLeast(4*heavyPause) && ingress.far.leadsTo(egress)
 	})
 }
