@@ -150,7 +150,9 @@ func TestAReleasedSwitchRunsOnUntouched(t *testing.T) {
 	}
 
 	b.change("release", api.Order{})
-	factory := flatten(image.Factory(image.Spec{MAC: "02:00:00:00:00:11"}))
+	rows := image.Factory(image.Spec{MAC: "02:00:00:00:00:11"})
+	delete(rows, "BREAKOUT_CFG") // the released switch had none
+	factory := flatten(rows)
 	found := withoutBuffermgrdProfiles(b.rows())
 	for key := range found {
 		if !factory.Has(key) && configdb.Table(key) == "BUFFER_PG" { // buffermgrd bound these after the factory's boot

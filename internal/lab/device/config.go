@@ -200,12 +200,12 @@ func (d *Device) breakout(ctx context.Context, client *redis.Client, config soni
 	return d.Sync(ctx)
 }
 
-// rowsNaming returns the rows outside PORT whose key names one of the ports, longest key first.
+// rowsNaming returns the rows outside PORT and BREAKOUT_CFG whose key names one of the ports, longest key first.
 func rowsNaming(config sonicdb.Config, ports []string) []string {
 	var keys []string
 	for table, rows := range config {
 		for key := range rows {
-			if table != "PORT" && slices.ContainsFunc(strings.Split(key, "|"), func(part string) bool { return slices.Contains(ports, part) }) {
+			if table != "PORT" && table != "BREAKOUT_CFG" && slices.ContainsFunc(strings.Split(key, "|"), func(part string) bool { return slices.Contains(ports, part) }) {
 				keys = append(keys, table+"|"+key)
 			}
 		}
@@ -220,14 +220,12 @@ func cagePorts(parent, index string, count, speed int) sonicdb.Config {
 	for lane := range image.LanesPerPort {
 		lanes = append(lanes, strconv.Itoa(firstLane+lane))
 	}
-	ports, letter := sonicdb.Config{}, 'a'
+	cage, _ := strconv.Atoi(index)
+	ports, aliases := sonicdb.Config{}, image.Aliases(cage, count)
 	for own := range slices.Chunk(lanes, image.LanesPerPort/count) {
-		alias := "etp" + index
-		if count > 1 {
-			alias += string(letter)
-		}
-		letter++
-		ports.Set("PORT", "Ethernet"+own[0], "alias", alias, "index", index, "lanes", strings.Join(own, ","), "speed", strconv.Itoa(speed))
+		ports.Set("PORT", "Ethernet"+own[0], "alias", aliases[0], "index", index, "lanes", strings.Join(own, ","), "speed", strconv.Itoa(speed))
+		aliases = aliases[1:]
 	}
+	ports.Set("BREAKOUT_CFG", parent, "brkout_mode", image.BreakoutMode(count))
 	return ports
 }

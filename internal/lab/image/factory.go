@@ -35,6 +35,7 @@ func Factory(spec Spec) sonicdb.Config {
 		c.Set("PORT", port, "alias", fmt.Sprintf("etp%d", i+1), "index", strconv.Itoa(i+1),
 			"lanes", Lanes(i),
 			"speed", strconv.Itoa(cmp.Or(spec.Speeds[port], DefaultSpeed)), "mtu", "9100", "admin_status", "up")
+		c.Set("BREAKOUT_CFG", port, "brkout_mode", BreakoutMode(1))
 		c.Set("INTERFACE", port)
 		c.Set("INTERFACE", port+"|"+local.String()+"/31")
 		asn, name := 65200, fmt.Sprintf("PEER%02dT2", i+1)

@@ -153,6 +153,7 @@ func Build(root string, spec Spec) error {
 		"etc/sonic/sonic_version.yml":                 spec.version(),
 		"var/run/redis/sonic-db/database_config.json": DatabaseConfig,
 		HeadroomTable: headroomTable(),
+		PlatformFile:  platformJSON(spec),
 		ReloadLock:    "",
 	} {
 		if err := WriteFile(root, path, content, 0o644); err != nil {

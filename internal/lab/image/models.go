@@ -92,6 +92,7 @@ func shapes() []shape {
 		{module: "device_metadata", table: "DEVICE_METADATA", name: "localhost",
 			leaves: "hostname platform hwsku mac type bgp_asn buffer_model frr_mgmt_framework_config docker_routing_config_mode"},
 		{module: "port", table: "PORT", keys: "name", leaves: "alias index lanes subport speed adv_speeds mtu admin_status fec autoneg description pfc_asym"},
+		{module: "breakout_cfg", table: "BREAKOUT_CFG", keys: "port", leaves: "brkout_mode"},
 		{module: "vlan", table: "VLAN", keys: "name", leaves: "vlanid mtu description admin_status"},
 		{module: "vlan", table: "VLAN_MEMBER", keys: "name port", leaves: "tagging_mode"},
 		{module: "vlan", table: "VLAN_INTERFACE", keys: "name", leaves: "vrf_name proxy_arp ipv6_use_link_local_only"},

@@ -34,6 +34,10 @@ func TestEachFaultFires(t *testing.T) {
 		"range in pfc_enable":   {faulty: []string{"HSET PORT_QOS_MAP|Ethernet0 pfc_enable 3-4"}, kind: standin.FaultCrash},
 		"word as headroom":      {faulty: []string{"HSET BUFFER_PROFILE|b pool ingress_lossless_pool size big"}, kind: standin.FaultCrash},
 		"address with no slash": {faulty: []string{"HSET INTERFACE|Ethernet0|10.9.0.1 NULL NULL"}, kind: standin.FaultCrash},
+		"port on lanes that buffers hold": {
+			harmless: append(unroute, "DEL PORT|Ethernet0"),
+			faulty:   []string{"HSET PORT|Ethernet2 lanes 2,3 speed 50000"}, kind: standin.FaultCrash,
+		},
 		"watchdog's last field": {
 			harmless: []string{"HSET PFC_WD|GLOBAL POLL_INTERVAL 200"},
 			faulty:   []string{"HDEL PFC_WD|GLOBAL POLL_INTERVAL"}, kind: standin.FaultCrash,

@@ -23,6 +23,7 @@ type port struct {
 	up         bool
 	mtu, speed int
 	lanes      int
+	laneList   []string
 	autoneg    bool
 	advertised []int // none stands for all
 	watchdog   []int // the queues named by pfcwd_sw_enable
@@ -52,6 +53,9 @@ func (o *portsOrch) handlePort(t task) outcome {
 	if p == nil {
 		if t.row["lanes"] == "" || t.row["speed"] == "" {
 			return o.drop(t, "a new port needs lanes and a speed")
+		}
+		if holder := o.holderOf(t.row["lanes"]); holder != "" {
+			return o.crash(t, "the ASIC cannot make a port on the lanes of %s", holder)
 		}
 		p = o.addPort(t.key, t.row["lanes"])
 	}
@@ -134,8 +138,30 @@ func upDown(up bool) string {
 	return "down"
 }
 
+// holderOf returns a port that has one of some lanes, or "".
+func (o *portsOrch) holderOf(lanes string) string {
+	for lane := range strings.SplitSeq(lanes, ",") {
+		for name, p := range o.byName {
+			if slices.Contains(p.laneList, lane) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// hasBuffers reports whether bufferorch has bound a profile to one of a port's queues or priority groups.
+func (o *portsOrch) hasBuffers(p *port) bool {
+	for holder := range o.objects.references {
+		if strings.HasPrefix(holder, applBufferPG+"|"+p.name+"|") || strings.HasPrefix(holder, applBufferQueue+"|"+p.name+"|") {
+			return true
+		}
+	}
+	return false
+}
+
 func (o *portsOrch) addPort(name, lanes string) *port {
-	p := &port{name: name, mtu: defaultMTU, lanes: strings.Count(lanes, ",") + 1}
+	p := &port{name: name, mtu: defaultMTU, lanes: strings.Count(lanes, ",") + 1, laneList: strings.Split(lanes, ",")}
 	p.id = o.asic.create("PORT", "HW_LANE_LIST", strconv.Itoa(p.lanes)+":"+lanes)
 	for i := range queuesPerPort {
 		p.queues[i] = o.asic.create("QUEUE", "TYPE", "SAI_QUEUE_TYPE_UNICAST", "INDEX", strconv.Itoa(i))
@@ -156,12 +182,12 @@ func (o *portsOrch) addPort(name, lanes string) *port {
 	return p
 }
 
-// removePort waits, as portsorch does, until the port has no role.
+// removePort waits, as portsorch does, until the port has no role and no buffer profile.
 func (o *portsOrch) removePort(p *port) outcome {
 	if p == nil {
 		return done
 	}
-	if len(o.roles.byPort[p.name]) > 0 {
+	if len(o.roles.byPort[p.name]) > 0 || o.hasBuffers(p) {
 		return retry
 	}
 	o.watchdog.stop(p)
