@@ -102,11 +102,12 @@ var Tables = []feature.Table{
 	},
 	// A session attracts traffic, so it comes last: the port is lossless by then, and its groups get ARS as they are made.
 	// FRR refuses a member's own AS, and does not go back to the group's value for every field that a member loses.
+	// bgpd 8.4 crashes when a link returns whose unnumbered neighbour was deleted while it was down.
 	{
 		Kind: configdb.Kind{
 			Name: "BGP_NEIGHBOR", Parents: []string{"BGP_GLOBALS|$1", "PORT|$2"}, Links: map[string]string{"peer_group_name": "BGP_PEER_GROUP|$1|$v"},
 			After:      []string{"BGP_PEER_GROUP_AF", "BGP_GLOBALS_AF", "INTERFACE", "ARS_INTERFACE", "PORT_QOS_MAP"},
-			CreateOnly: append([]string{"peer_group_name"}, neighbourOverrides...), Indivisible: true, Standalone: true, Impact: sessionImpact,
+			CreateOnly: append([]string{"peer_group_name"}, neighbourOverrides...), Indivisible: true, Standalone: true, GoesBeforeLink: true, Impact: sessionImpact,
 		},
 		Check: checkFRRLines, Compared: "peer_group_name admin_status asn peer_type name keepalive holdtime local_addr",
 	},

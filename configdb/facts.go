@@ -24,6 +24,9 @@ type Facts struct {
 	Former *Former
 	// Running has the rules in force. They are only for a choice that cannot be made anew without harm.
 	Running []Rule
+	// Predecessors has the ports that the document's breakout makes, each with the one that had its first lane, or "".
+	// DB and Ports then show the switch after that breakout.
+	Predecessors map[string]string
 }
 
 // Former is what a document did under the defaults of the first release: it took a cable for 5 m, replaced the whole DSCP map,

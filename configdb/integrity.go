@@ -18,6 +18,8 @@ func (e *MissingError) Error() string {
 type Dependent struct {
 	Key   string
 	Needs string // the row that cannot go; Key itself if it has fields of someone else's
+	// Dropped says that the row has had to give way, since what it needs is a port.
+	Dropped bool
 }
 
 func (d Dependent) String() string {
@@ -36,11 +38,11 @@ func (ks *Kinds) Settle(live, target DB, created map[string]bool) ([]Change, []D
 			target[k.Name] = live[k.Name]
 		}
 	}
-	var dependents []Dependent
+	dependents := ks.dropWithPorts(live, target)
 	for key := range created {
 		if target.Has(key) && ks.of(key).Indivisible && live.Has(key) {
 			target[key] = live[key]
-			dependents = append(dependents, Dependent{key, key})
+			dependents = append(dependents, Dependent{Key: key, Needs: key})
 		}
 	}
 	for {
@@ -79,7 +81,7 @@ func (ks *Kinds) keepReferents(live, target DB, changes []Change) []Dependent {
 	var kept []Dependent
 	for key, referent := range ks.referrers(target, deletedKinds) {
 		if deleted[referent] {
-			kept = append(kept, Dependent{key, referent})
+			kept = append(kept, Dependent{Key: key, Needs: referent})
 		}
 	}
 	for _, d := range kept {

@@ -22,6 +22,8 @@ type Kind struct {
 	Links map[string]string
 	// FieldsArePorts marks rows that have a field for each port.
 	FieldsArePorts bool
+	// PortList names a field with the ports that a row is bound to. The row is made again when one of them is.
+	PortList string
 	// After names kinds that SONiC needs first although no row refers to them.
 	After []string
 
@@ -35,6 +37,8 @@ type Kind struct {
 	Object string
 	// Lingers marks rows that are deleted last, once PFC or a session no longer relies on them.
 	Lingers bool
+	// GoesBeforeLink marks rows that a breakout deletes while their port is still up.
+	GoesBeforeLink bool
 	// Indivisible marks rows that mean nothing, or break their model, with only some of their fields.
 	Indivisible bool
 	// Permanent marks a single row that is never deleted.

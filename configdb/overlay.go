@@ -16,6 +16,8 @@ func Overlay(db DB, rules []Rule) DB {
 			switch {
 			case rule.Aside:
 				delete(result, key)
+			case rule.Whole:
+				result[key] = rule.Set
 			case exists && rule.metBy(row):
 			case exists || (rule.makesRow() && !isPhysical(key)):
 				if to == nil || !maps.Equal(row, from) {

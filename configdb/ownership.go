@@ -14,6 +14,8 @@ type Holding struct {
 	Aside bool `json:"aside,omitempty"`
 	// Amended says that the rows are someone else's, and stay gone if they are deleted.
 	Amended bool `json:"amended,omitempty"`
+	// Whole says that the rows go back to just what they were, whatever they have by then.
+	Whole bool `json:"whole,omitempty"`
 	// Before has the earlier values of the fields taken; Added names those that had none.
 	Before Fields   `json:"before,omitempty"`
 	Added  []string `json:"added,omitempty"`
@@ -30,7 +32,9 @@ func (ks *Kinds) Baseline(live DB, holdings Ownership) DB {
 		for _, key := range h.Keys {
 			row, exists := base[key]
 			switch {
-			case h.Aside && !h.Created:
+			case h.Whole && h.Created:
+				delete(base, key)
+			case h.Whole || (h.Aside && !h.Created):
 				base[key] = Fields{}.With(h.Before, nil)
 			case !exists && (h.Created || h.Amended || isPhysical(key)):
 			case h.Created && len(h.Before) == 0 && onlyHas(row, h.Added):
@@ -95,10 +99,10 @@ func Take(base DB, rules []Rule, earlier Ownership) Ownership {
 		var past []byte
 		for n, key := range rule.Keys {
 			row, exists := base[key]
-			if rule.Aside {
+			if rule.Aside || rule.Whole {
 				taken = slices.Sorted(maps.Keys(row))
 			}
-			isNew := !rule.Amends && (!exists || (created[key] && !rule.Aside))
+			isNew := !rule.Amends && (!exists || (created[key] && !rule.Aside && !rule.Whole))
 			past = appendPast(past[:0], isNew, row, taken)
 			index, known := alike[string(past)]
 			if !known {
@@ -129,7 +133,7 @@ func appendPast(past []byte, isNew bool, row Fields, taken []string) []byte {
 }
 
 func newHolding(isNew bool, rule *Rule, row Fields, taken []string) Holding {
-	h := Holding{Created: isNew, Aside: rule.Aside, Amended: rule.Amends, Before: Fields{}}
+	h := Holding{Created: isNew, Aside: rule.Aside, Amended: rule.Amends, Whole: rule.Whole, Before: Fields{}}
 	for _, field := range taken {
 		if value, ok := row[field]; ok {
 			h.Before[field] = value

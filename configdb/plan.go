@@ -46,6 +46,9 @@ type PlanOptions struct {
 
 // Plan orders the changes from live to target by what refers to what.
 func (ks *Kinds) Plan(live, target DB, changes []Change, options PlanOptions) *Plan {
+	if lost := live.LostPorts(target); len(lost) > 0 {
+		return ks.planBreakout(live, target, lost, options)
+	}
 	p := &Plan{PlanOptions: options, Live: live, Lifted: DB{}, Standbys: DB{}, kinds: ks}
 	changes = p.releaseDeleted(target, changes)
 	changes = p.reviveDeleted(target, changes)

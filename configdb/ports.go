@@ -87,6 +87,14 @@ func NewPorts(db DB, cages []int) *Ports {
 	return p
 }
 
+// Reread returns the front panel of another database, for the same document.
+func (p *Ports) Reread(db DB) *Ports {
+	if p.following {
+		return NewPorts(db, p.Cages)
+	}
+	return NewPorts(db, nil)
+}
+
 func number(text string, fallback int) int {
 	if n, err := strconv.Atoi(text); err == nil {
 		return n

@@ -15,6 +15,8 @@ type Rule struct {
 	Aside bool `json:"aside,omitempty"`
 	// Amends marks a rule about someone else's rows. It makes none, so they stay free to delete them.
 	Amends bool `json:"amends,omitempty"`
+	// Whole marks a rule that makes or removes a port. Its rows keep no field but those of this rule and of later ones.
+	Whole bool `json:"whole,omitempty"`
 
 	Section string `json:"section"` // filled in by the document
 	Origin  Origin `json:"origin"`

@@ -57,7 +57,7 @@ func findBase(section, pools jsondoc.Value, facts *configdb.Facts, selected map[
 		}
 	}
 	if !hasPool && !facts.DB.DynamicBuffers() {
-		b.bindOtherPorts(section, facts, selected)
+		b.bindHeadroom(section, facts, "pg_lossless", func(port string) bool { return selected[port] == nil })
 	}
 	return b
 }
@@ -112,7 +112,7 @@ func (b *base) addTemplates(section jsondoc.Value, facts *configdb.Facts) error 
 		return err
 	}
 	origin := new(configdb.From(section, fromTemplates))
-	rows := usableRows(rendered, b.ownSettings(), facts)
+	rows := usableRows(extendToNewPorts(rendered, facts.Predecessors), b.ownSettings(), facts)
 	for _, key := range slices.Sorted(maps.Keys(rows)) {
 		b.fill(key, rows[key], origin)
 	}
@@ -120,15 +120,15 @@ func (b *base) addTemplates(section jsondoc.Value, facts *configdb.Facts) error 
 	return nil
 }
 
-// bindOtherPorts gives the ports in no entry the headroom that the traditional buffermgrd would. Rows of its own making
-// would refer to the agent's pool, which could then never be given back.
-func (b *base) bindOtherPorts(section jsondoc.Value, facts *configdb.Facts, selected map[string]*entry) {
+// bindHeadroom gives some ports in no entry the headroom that the traditional buffermgrd would. Rows of its own making
+// would refer to the agent's pool, which could then never be given back. prefix begins the names of the profiles.
+func (b *base) bindHeadroom(section jsondoc.Value, facts *configdb.Facts, prefix string, chosen func(port string) bool) {
 	origin := new(configdb.From(section, "a port in no entry gets the platform table's headroom for its length, and 0m keeps buffermgrd from binding it again"))
 	found, table := survey(b.db, len(facts.Ports.All)), parseTable(facts.Image.HeadroomTable)
 	zeroed := map[string]configdb.Fields{}
 	for _, port := range facts.Ports.All {
 		metres, lossless := found.cableMetres(b.db, port.Name), pausedGroups(found.mapsOf(port.Name))
-		if selected[port.Name] != nil || metres == 0 || lossless == 0 {
+		if !chosen(port.Name) || metres == 0 || lossless == 0 {
 			continue
 		}
 		for _, key := range found.cableKeys {
@@ -140,7 +140,7 @@ func (b *base) bindOtherPorts(section jsondoc.Value, facts *configdb.Facts, sele
 		if !listed {
 			continue
 		}
-		profile := fmt.Sprintf("pg_lossless_%d_%s_profile", port.Speed, lengthText(metres))
+		profile := fmt.Sprintf("%s_%d_%s_profile", prefix, port.Speed, lengthText(metres))
 		b.fill("BUFFER_PROFILE|"+profile, row.profile(b.db[losslessPoolKey]["mode"]), origin)
 		for _, key := range indexedKeys("BUFFER_PG", []string{port.Name}, lossless.runs()) {
 			b.fill(key, configdb.Fields{"profile": profile}, origin)

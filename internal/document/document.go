@@ -49,6 +49,8 @@ type Translation struct {
 	Passwords map[string]string `json:"passwords,omitempty"`
 	// Pinned is the uplinks that servers are pinned to.
 	Pinned []string `json:"pinned,omitempty"`
+	// Lanes has those of each port in the cages of the breakout list.
+	Lanes map[string]string `json:"lanes,omitempty"`
 
 	// AcceptRouteLoss lets the push of this document stand although it loses sessions or routes.
 	AcceptRouteLoss bool `json:"-"`
@@ -79,7 +81,7 @@ func Translate(text []byte, facts *configdb.Facts) *Translation {
 		}
 		t.readIdentity(root)
 		checkKeys(root, facts.Ports, report)
-		t.translate(root, facts, report)
+		t.translateOnNewPorts(root, facts, report)
 	}
 	strict := root.Get("strict").Bool(false)
 	t.Problems = report.Problems

@@ -18,7 +18,7 @@ import (
 // Losses returns what the way from live to the translation's target would take away unasked.
 // running is the translation in force, which is empty where there is none. revert says that its rows are meant to go.
 func (t *Translation) Losses(running *Translation, live, target configdb.DB, revert bool) []jsondoc.Problem {
-	problems := t.takenFromVRFs(running, live, target)
+	problems := slices.Concat(t.takenFromVRFs(running, live, target), t.Stranded(running, live, target))
 	problems = append(problems, t.Dependants(live, target, t.TakeOver || (revert && running.TakeOver))...)
 	if !revert {
 		problems = append(problems, t.tornDown(running)...)

@@ -131,7 +131,7 @@ func Claims(text []byte, running []configdb.Rule, facts *configdb.Facts) []confi
 	if err != nil {
 		return nil
 	}
-	t.translate(root, facts, report)
+	t.translate(root, brokenOut(facts, running), report)
 	sections := map[string]bool{}
 	for _, rule := range running {
 		sections[rule.Section] = true

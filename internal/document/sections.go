@@ -29,6 +29,7 @@ var sections = []section{
 	{Section: ports.MulticastSection},
 	{Section: services.RoutesSection},
 	{Section: roce.Section, connect: (*draft).readRoCE},
+	{Section: ports.BreakoutSection, connect: (*draft).bindNewPorts}, // the rest of it comes before all sections
 	{Section: forwarding.TrimmingSection},
 	{Section: bgp.Section},
 	{Section: bgp.EVPNSection},

@@ -107,7 +107,7 @@ func TestSONiCIsAdopted(t *testing.T) { runScenarios(t, sonicPrograms(t).dir, "a
 func TestSONiCFaults(t *testing.T) { runSwssCases(t, sonicPrograms(t).boot) }
 
 func TestSONiCScenarios(t *testing.T) {
-	runScenarios(t, sonicPrograms(t).dir, "reach", "wcmp", "tenants", "asn-change", "port-role", "release", "confirm", "numbered")
+	runScenarios(t, sonicPrograms(t).dir, "reach", "wcmp", "tenants", "asn-change", "port-role", "release", "confirm", "numbered", "breakout-document")
 }
 
 func TestSONiCDemo(t *testing.T) {

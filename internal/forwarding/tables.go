@@ -33,7 +33,7 @@ var Tables = []feature.Table{
 	// A port cannot join a LAG while a table is bound to it, so the table is made anew after the ports have their roles.
 	{
 		Kind: configdb.Kind{
-			Name: "ACL_TABLE", IsName: isConfiguredACL, Links: map[string]string{"ports@": "PORTCHANNEL|$v"},
+			Name: "ACL_TABLE", IsName: isConfiguredACL, Links: map[string]string{"ports@": "PORTCHANNEL|$v"}, PortList: "ports@",
 			After: []string{"VLAN_MEMBER", "PORTCHANNEL_MEMBER"}, CreateOnly: []string{"ports@"}, Indivisible: true, StaysPut: isForeignACL,
 		},
 		Check: checkACL,

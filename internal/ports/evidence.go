@@ -13,8 +13,14 @@ const frameOverhead = 22
 
 func checkPort(v *evidence.View, c configdb.Change) *evidence.Finding {
 	name := configdb.Part(c.Key, 1)
+	if c.New == nil {
+		return checkPortRemoved(v, name)
+	}
 	asic := v.Object("PORT", v.ID("PORT", name))
 	var first *evidence.Finding
+	if c.Differs("lanes") {
+		first = checkLanes(v, name, c.New["lanes"])
+	}
 	for _, field := range c.Fields() {
 		value := c.New[field]
 		if value == "" || field == "mode" {
@@ -25,7 +31,7 @@ func checkPort(v *evidence.View, c configdb.Change) *evidence.Finding {
 			return finding
 		}
 		if asic == nil {
-			first = evidence.Unnamed("PORT", name)
+			first = evidence.Worst(first, evidence.Unnamed("PORT", name))
 		} else {
 			first = evidence.Worst(first, portSetting(v, name, field, c.New, asic))
 		}

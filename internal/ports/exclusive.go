@@ -42,15 +42,19 @@ func split(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// parentOfSubinterface also reads the short names Eth8.10 and Po1.10.
 func parentOfSubinterface(key string, _ configdb.Fields) []string {
-	name, _, _ := strings.Cut(configdb.Part(key, 1), ".")
+	return []string{LinkUnder(configdb.Part(key, 1))}
+}
+
+// LinkUnder returns the port or LAG of a sub-interface, and any other name as it is. It also reads the short names Eth8.10 and Po1.10.
+func LinkUnder(subinterface string) string {
+	name, _, dotted := strings.Cut(subinterface, ".")
 	for short, long := range map[string]string{"Eth": "Ethernet", "Po": configdb.LAGPrefix} {
-		if rest, found := strings.CutPrefix(name, short); found && !strings.HasPrefix(name, long) {
-			return []string{long + rest}
+		if rest, found := strings.CutPrefix(name, short); found && dotted && !strings.HasPrefix(name, long) {
+			return long + rest
 		}
 	}
-	return []string{name}
+	return name
 }
 
 func withOwnTPID(key string, row configdb.Fields) []string {

@@ -17,8 +17,7 @@ func TestBreakoutModesAsPlatformsWriteThem(t *testing.T) {
 		"8x50G":                   "map[]",
 		"0x50G+1x100G(9)+unknown": "map[]",
 	} {
-		speeds := platformSpeeds{}
-		speeds.add(mode, []string{"1", "2", "3", "4"})
+		speeds, _ := readPlatform(fmt.Sprintf(`{"interfaces": {"Ethernet0": {"lanes": "1,2,3,4", "breakout_modes": {%q: []}}}}`, mode))
 		if got := fmt.Sprint(speeds); got != want {
 			t.Errorf("%s gives %s, want %s", mode, got, want)
 		}

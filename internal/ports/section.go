@@ -10,6 +10,9 @@ import (
 //go:embed ports.schema.json
 var portsSchema string
 
+//go:embed breakout.schema.json
+var breakoutSchema string
+
 //go:embed lags.schema.json
 var lagsSchema string
 
@@ -18,7 +21,13 @@ var mclagSchema string
 
 // The sections of this package.
 var (
-	Section    = feature.Section{Name: "ports", Schema: portsSchema, Standard: []string{"ethernet"}, Describe: describeSettings}
+	Section         = feature.Section{Name: "ports", Schema: portsSchema, Standard: []string{"ethernet"}, Describe: describeSettings}
+	BreakoutSection = feature.Section{
+		Name: "breakout", Schema: breakoutSchema,
+		Available: func(facts *configdb.Facts) bool {
+			return facts.Image.Platform != "" && len(facts.DB.Keys("BREAKOUT_CFG")) > 0
+		},
+	}
 	LAGSection = feature.Section{
 		Name: "lags", Schema: lagsSchema, Standard: []string{"ethernet.trunk-group", "ethernet.lacp-config"},
 		Available: func(facts *configdb.Facts) bool { return facts.Image.Model.HasRow("PORTCHANNEL|any") },

@@ -23,11 +23,13 @@ var Tables = []feature.Table{
 	// Any write to PORT wakes buffermgrd, which must already see the cable length of 0m. A LAG's member takes no MTU but the LAG's.
 	{
 		Kind: configdb.Kind{
-			Name: "PORT", IsName: isPortName, After: []string{"CABLE_LENGTH", "PORTCHANNEL"}, Standalone: true, Impact: portImpact,
+			Name: "PORT", IsName: isPortName, After: []string{"CABLE_LENGTH", "PORTCHANNEL"}, Standalone: true, Impact: portImpact, Caveat: portCaveat,
 			Defaults: configdb.Fields{"mtu": "9100", "admin_status": "down", "autoneg": "off", advertised: "all"}, MoreDefaults: usualFEC,
 		},
-		Check: checkPort, Compared: "admin_status speed adv_speeds adv_speeds@ mtu fec autoneg description" + forCommands,
+		Check: checkPort, Compared: "admin_status speed adv_speeds adv_speeds@ mtu fec autoneg description lanes alias index subport" + forCommands,
 	},
+	// SONiC's command writes the mode once the ports are there, and finds the ports to delete by it.
+	{Kind: configdb.Kind{Name: "BREAKOUT_CFG", After: []string{"PORT"}}, Check: checkBreakout, Compared: "brkout_mode"},
 	{
 		Kind: configdb.Kind{
 			Name: "PORTCHANNEL", IsName: isLAGName, Indivisible: true, Standalone: true, Impact: feature.LossyToChange,
@@ -113,6 +115,13 @@ func portImpact(live configdb.DB, c configdb.Change) configdb.Impact {
 		return configdb.ResetsSessions
 	}
 	return feature.LossyIf(c.DropsLink() || c.Updates("mtu"))
+}
+
+func portCaveat(c configdb.Change) string {
+	if c.New != nil {
+		return ""
+	}
+	return "a breakout deletes the ports of its cage with their counters; the cage carries nothing until the new ports are up, and the far end has their mode"
 }
 
 // hasNumberedPeer leaves out bgpcfgd's, which a factory preset has on every port.

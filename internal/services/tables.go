@@ -13,7 +13,6 @@ var Tables = []feature.Table{
 	{Kind: configdb.Kind{Name: "SYSLOG_SERVER"}, Check: checkSyslogServer},
 
 	// The agent never writes these, but a bug report needs them.
-	{Kind: configdb.Kind{Name: "BREAKOUT_CFG"}},
 	{Kind: configdb.Kind{Name: "CRM"}},
 	{Kind: configdb.Kind{Name: "DEVICE_NEIGHBOR"}},
 	{Kind: configdb.Kind{Name: "DEVICE_NEIGHBOR_METADATA"}},

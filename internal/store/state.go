@@ -67,9 +67,9 @@ func (i *Intent) Former() *configdb.Former {
 	return former
 }
 
-// Remade reports whether a breakout has made a port anew since the intent was translated.
+// Remade reports whether a breakout by hand has made a port anew since the intent was translated.
 func (i *Intent) Remade(live configdb.DB, port string) bool {
-	return live["PORT|"+port]["lanes"] != i.Inputs.Lanes[port]
+	return live["PORT|"+port]["lanes"] != i.Inputs.Lanes[port] && !i.Translation.Replaces(port)
 }
 
 // State is the committed configuration.

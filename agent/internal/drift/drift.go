@@ -41,13 +41,13 @@ func Find(live configdb.DB, intent *store.Intent, neverUp func(key string) bool)
 	configdb.SortChanges(changes)
 	for _, c := range changes {
 		port := tables.Kinds.PortOf(c.Key)
-		if port != "" && !live.Has("PORT|"+port) {
+		if port != "" && !live.Has("PORT|"+port) && c.Key != "PORT|"+port {
 			continue // taken away by a breakout
 		}
 		// A port that a breakout has made anew, like one in a loaded file, is down because nobody has brought it up.
 		table := configdb.Table(c.Key)
 		wouldStart := (table == "PORT" || table == "PORTCHANNEL" || table == "BGP_NEIGHBOR") && IsShut(c.Old) && c.New != nil && !IsShut(c.New)
-		if wouldStart && !found.Replaced && !intent.Remade(live, port) && (neverUp == nil || !neverUp(c.Key)) {
+		if wouldStart && !found.Replaced && !intent.Remade(live, port) && !c.Differs("lanes") && (neverUp == nil || !neverUp(c.Key)) {
 			shut := configdb.Edit{Action: configdb.Update, Key: c.Key, Old: configdb.Fields{"admin_status": c.Old["admin_status"]}, New: configdb.Fields{"admin_status": "up"}}
 			found.Shut = append(found.Shut, shut)
 			rest := configdb.DB{c.Key: c.New}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"sync/atomic"
 
 	"ucentral-agent/ars"
@@ -82,6 +83,11 @@ func (g *Gatherer) gather(ctx context.Context, base configdb.DB, running *store.
 		}
 		maps.Copy(facts.State, figures)
 	}
+	for port := range running.Translation.Lanes {
+		if key := "PORT_TABLE|" + port; facts.State.Has(key) && running.Translation.Replaces(port) {
+			facts.State[key] = facts.State[key].With(nil, []string{"supported_speeds", "fec"}) // those of other lanes than base has
+		}
+	}
 	inputs.FEC = fecInForce(facts, running)
 	if following != nil && following.ARSCapable && following.Image == inputs.Image {
 		facts.State[ars.Capability] = configdb.Fields{"create": "true"} // the row is gone while swss restarts
@@ -100,7 +106,9 @@ func (g *Gatherer) gather(ctx context.Context, base configdb.DB, running *store.
 	if running.Inputs.Image == inputs.Image {
 		earlier = running.Inputs.Timing
 	}
-	inputs.Timing, err = linuxptp.Probe(g.Host, configdb.Names(facts.Ports.All), earlier)
+	names := slices.AppendSeq(configdb.Names(facts.Ports.All), maps.Keys(running.Translation.Lanes))
+	slices.Sort(names)
+	inputs.Timing, err = linuxptp.Probe(g.Host, slices.Compact(names), earlier)
 	if err != nil {
 		return nil, inputs, err
 	}
@@ -121,6 +129,9 @@ func (g *Gatherer) gather(ctx context.Context, base configdb.DB, running *store.
 // templates renders only when its inputs move, since that takes a switch seconds, and a rollback should not depend on it.
 func (g *Gatherer) templates(ctx context.Context, db configdb.DB, inputs store.Inputs) (configdb.DB, error) {
 	key := fmt.Sprint(inputs.Image, inputs.Ports, db[configdb.Metadata])
+	for _, port := range db.Keys("PORT") { // the document's breakout may have changed them
+		key += port + db[port]["lanes"] + db[port]["speed"]
+	}
 	if last := g.rendered.Load(); last != nil && last.inputs == key {
 		return last.rows, nil
 	}

@@ -83,12 +83,15 @@ func (f *Config) UnsavedNeeds(intent *store.Intent) []jsondoc.Problem {
 	if err != nil {
 		return nil // the save says so
 	}
-	_, dependents, err := tables.Kinds.Settle(file, configdb.Overlay(base, rulesForFile(intent, base)), nil)
+	target := configdb.Overlay(base, rulesForFile(intent, base))
+	_, dependents, err := tables.Kinds.Settle(file, target, nil)
 	var cause string
 	if missing, isMissing := errors.AsType[*configdb.MissingError](err); isMissing {
 		cause = fmt.Sprintf("%s needs %s, which runs but is not in config_db.json", missing.Key, missing.Referent)
 	} else if len(dependents) > 0 {
 		cause = fmt.Sprintf("%s would be removed, but config_db.json has %s, which refers to it", dependents[0].Needs, dependents[0].Key)
+	} else if ports := unsavedPorts(intent, target); ports != nil {
+		cause = "the breakout that made " + configdb.Brief(ports) + " runs but is not in config_db.json"
 	} else {
 		return nil
 	}
@@ -96,6 +99,17 @@ func (f *Config) UnsavedNeeds(intent *store.Intent) []jsondoc.Problem {
 		Severity: jsondoc.Invalid,
 		Reason:   cause + ", so the switch would not boot to this state; the agent saves only its own rows, so run `config save` first",
 	}}
+}
+
+// unsavedPorts returns those of the document's cages that a file lacks. The agent makes no port of a cage that it finds in its mode.
+func unsavedPorts(intent *store.Intent, file configdb.DB) (ports []string) {
+	for port, lanes := range intent.Translation.Lanes {
+		if file["PORT|"+port]["lanes"] != lanes {
+			ports = append(ports, port)
+		}
+	}
+	slices.SortFunc(ports, configdb.CompareNames)
+	return ports
 }
 
 // Save makes a commit survive a cold boot even without the agent. An alarm stands from a failure until a save works.

@@ -10,6 +10,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/ports"
 	"ucentral-agent/internal/store"
 	"ucentral-agent/ptp"
 )
@@ -58,7 +59,7 @@ func (r *repairer) follow(ctx context.Context, g goal, repairs []configdb.Edit) 
 		renewed.Translation.TakePTP(&fresh.Translation)
 	}
 	if displaced {
-		isClaim := func(rule configdb.Rule) bool { return rule.Aside }
+		isClaim := func(rule configdb.Rule) bool { return rule.Aside && rule.Section != ports.BreakoutSection.Name } // those must stay first
 		claims := slices.DeleteFunc(fresh.Translation.Rules, func(rule configdb.Rule) bool { return !isClaim(rule) })
 		renewed.Translation.Rules = append(slices.DeleteFunc(slices.Clone(running.Translation.Rules), isClaim), claims...)
 	}
@@ -92,5 +93,6 @@ func newIntent(text string, facts *configdb.Facts, inputs store.Inputs) store.In
 		return store.Intent{}
 	}
 	translation := document.Translate([]byte(text), facts)
+	maps.DeleteFunc(inputs.FEC, func(port, _ string) bool { return translation.Replaces(port) })
 	return store.Intent{Document: text, Translation: *translation, Inputs: inputs}
 }

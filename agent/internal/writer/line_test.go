@@ -100,7 +100,7 @@ func (l line) Rows(ctx context.Context, db string, keys []string) (configdb.DB, 
 	rows := configdb.DB{}
 	return rows, l.redis(ctx, func() error {
 		sources := map[string][]configdb.DB{configdb.ConfigDB: {l.config}}
-		sources[configdb.CountersDB] = []configdb.DB{{"COUNTERS_PORT_NAME_MAP": {uplinks[0]: uplinks[0], uplinks[1]: uplinks[1]}}}
+		sources[configdb.CountersDB] = []configdb.DB{{"COUNTERS_PORT_NAME_MAP": {uplinks[0]: uplinks[0], uplinks[1]: uplinks[1], l.stuckPort: "stuck"}}}
 		if db == configdb.ASICDB {
 			sources[db] = []configdb.DB{l.asic, l.asicRows()}
 		}
@@ -157,6 +157,7 @@ func (l line) Write(ctx context.Context, changes []configdb.Change) error {
 				delete(l.config, c.Key)
 			}
 			l.changed(false)
+			l.written()
 			return nil
 		})
 		if err != nil {

@@ -67,11 +67,15 @@ type model struct {
 	refusesPasswords bool
 	// strayNeighbour is the port on which a link-local neighbour holds the router interface.
 	strayNeighbour string
+	// stuckPort is one that never leaves the ASIC.
+	stuckPort string
 
 	// agent is the process that runs, or nil.
 	agent *process
 	// journalled and committed are called when the journal appears, and when it becomes the state.
 	journalled, committed func()
+	// written is called after each row.
+	written func()
 	// replacing is called with a state that is about to be written in place.
 	replacing func(next []byte)
 	// trace is a hash of every call, with its time.
@@ -83,7 +87,7 @@ func newModel() *model {
 		config: factory(), applied: factory(), asic: factory(), saved: factory(), savedAt: time.Now(),
 		files: map[string]file{}, capacity: diskSize, linkDown: map[string]bool{}, passwords: map[string]string{},
 		mode: bgp.Bgpcfgd, started: time.Now(), starts: []time.Time{time.Now()},
-		journalled: func() {}, committed: func() {}, replacing: func([]byte) {}, trace: fnv.New64a(),
+		journalled: func() {}, committed: func() {}, written: func() {}, replacing: func([]byte) {}, trace: fnv.New64a(),
 	}
 }
 
@@ -169,6 +173,9 @@ func losesReach(rows configdb.DB) bool {
 func (m *model) asicRows() configdb.DB {
 	const prefix = "ASIC_STATE:SAI_OBJECT_TYPE_"
 	rows := configdb.DB{}
+	if m.stuckPort != "" {
+		rows[prefix+"PORT:stuck"] = configdb.Fields{}
+	}
 	for _, port := range uplinks {
 		rows[prefix+"ROUTER_INTERFACE:rif-"+port] = configdb.Fields{"SAI_ROUTER_INTERFACE_ATTR_PORT_ID": port, "SAI_ROUTER_INTERFACE_ATTR_VIRTUAL_ROUTER_ID": "default"}
 	}

@@ -100,6 +100,7 @@ func (e *env) propose(ctx context.Context, text string, revert bool) (*proposal,
 		p.add(e.saved.UnsavedNeeds(&p.intent))
 	} else {
 		p.add(translation.Dependants(s.live, c.target, true))
+		p.add(translation.Stranded(&running.Translation, s.live, c.target))
 	}
 	// What one document was allowed to do, the way back from it is too.
 	takeOver := translation.TakeOver || (revert && running.Translation.TakeOver)

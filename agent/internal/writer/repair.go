@@ -30,6 +30,8 @@ const (
 type repairer struct {
 	*env
 	failingSince time.Time
+	// emptySince is when one of the document's cages was found without ports.
+	emptySince time.Time
 	// learned is what the network has shown for the intent of learnedFor. Any later commit has taken it in, or outdated it.
 	learned    configdb.Learned
 	learnedFor *store.State
@@ -127,6 +129,9 @@ func (r *repairer) reconcile(ctx context.Context) error {
 		return r.expire(ctx, s, kept)
 	}
 	r.unit.Watch(ctx, s.live)
+	if err := r.awaitHandBreakout(s, state.Intent.Translation.Rules); err != nil {
+		return err
+	}
 	if err := r.keepOriginal(s); err != nil {
 		r.Log.Warn("cannot keep the original configuration", "error", err)
 	}

@@ -45,6 +45,8 @@ type rig struct {
 	*model
 	t       *testing.T
 	running sync.WaitGroup
+	// host has the image's files, if the test needs any.
+	host sonic.Host
 }
 
 // onVirtualTime runs a test on a switch from the factory, whose agent has started.
@@ -74,7 +76,7 @@ func (r *rig) start() {
 	p.Writer = writer.New(writer.Options{
 		Databases: reach, Routing: reach, Services: reach,
 		Observer: evidence.Observer{Databases: reach, Routing: reach, Host: noFiles, Proofs: proofs},
-		Facts:    &facts.Gatherer{Version: "test", Host: noFiles, Models: &sonic.Models{Host: noFiles}, Databases: reach, Routing: frrVersion{}},
+		Facts:    &facts.Gatherer{Version: "test", Host: cmp.Or(r.host, noFiles), Models: &sonic.Models{Host: noFiles}, Databases: reach, Routing: frrVersion{}},
 		Records:  &records.Records{Store: p.store}, Alarms: p.alarms, Log: p.alarms.Log, AfterLook: func() {},
 		Settings: &settings.Settings{Drift: settings.DriftRepair, ConfigSave: true, EvidenceTimeout: 20 * time.Second, Probation: 40 * time.Second},
 	})

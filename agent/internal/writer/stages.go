@@ -46,7 +46,11 @@ func (st *stages) try(ctx context.Context, c *change) (answer.Answer, error) {
 		if sonic.Failed(c.notRestarted) {
 			return answer.Bad("%v", c.notRestarted), nil
 		}
-		if err := st.writeStage(ctx, c, stage); err != nil {
+		err := st.writeStage(ctx, c, stage)
+		if stuck, isStuck := errors.AsType[*stuckPortError](err); isStuck {
+			return answer.Bad("%v", stuck), nil
+		}
+		if err != nil {
 			return answer.Answer{}, err
 		}
 		if err := st.restorer.PassOnVNIs(ctx, c.live, stage.Changes); err != nil {
@@ -199,7 +203,7 @@ func (st *stages) writeStage(ctx context.Context, c *change, stage configdb.Stag
 	if err != nil {
 		return err
 	}
-	if err := st.write(ctx, stage.Changes); err != nil {
+	if err := st.writePorts(ctx, stage.Changes); err != nil {
 		return err
 	}
 	c.lastWrite = time.Now()

@@ -79,7 +79,11 @@ func (e *env) shutMeanwhile(s reading) []configdb.Edit {
 // logKept names the rows that a change which could not be refused had to leave behind.
 func (e *env) logKept(c *change) {
 	for _, dependent := range c.dependents {
-		e.Log.Warningf("left in place: %s", dependent)
+		if dependent.Dropped {
+			e.Log.Warningf("deleted %s, which the agent did not write, since %s had to go", dependent.Key, dependent.Needs)
+		} else {
+			e.Log.Warningf("left in place: %s", dependent)
+		}
 	}
 }
 
@@ -100,10 +104,11 @@ func (e *env) expire(ctx context.Context, s reading, kept []configdb.Edit) error
 	next := *e.Records.State
 	previous, _ := e.corrections.Intent(next.Unconfirmed.Previous)
 	leaving := slices.Concat(e.holdings(s), previous.Owned)
+	base := tables.Kinds.Baseline(s.whole, leaving)
+	kept = withoutRemade(kept, s.live, configdb.Overlay(base, previous.Translation.Rules))
 	next.Intent, next.Kept, next.Unconfirmed = previous, kept, nil
 	next.Revision++
 	e.Records.SetActivity("rolling back an unconfirmed change")
-	base := tables.Kinds.Baseline(s.whole, leaving)
 	next.Intent = e.drained(next.Intent, base, leaving)
 	c, err := e.stages.planChange(ctx, s, goal{intent: &next.Intent, base: base, leaving: leaving, kept: kept, wayBack: true})
 	if err != nil {
