@@ -10,12 +10,13 @@ const (
 	heavyPause = 0.1
 	fullPause  = 0.9
 	trickle    = 0.02
-	busy       = 0.4
+	busy       = 0.45
 	full       = 0.86
 	// longPause is more than a count of PFC frames makes of a short burst.
 	longPause = 0.7
 	// backlog is a queue that stands, in bytes.
 	backlog   = 200_000
+	saturated = 0.94
 	manyMarks = 0.02
 )
 
@@ -30,16 +31,19 @@ func (p *port) stalled() bool {
 // congested reports whether the port has a backlog of its own making.
 // Marks alone do not show that, since a burst of a few milliseconds is marked too.
 func (p *port) congested() bool {
+	marked, queue := p.own.Marked, p.own.Queue
 	switch {
 	case p.down() || p.held():
 		return false
-	case p.tx.AtLeast(full) && !p.own.Marked.Valid && !p.own.Queue.Valid:
-		return p.rises() && p.standsOut(2) // the load is all that is counted
+	case p.tx.AtLeast(full) && marked.Valid:
+		return marked.AtLeast(manyMarks)
 	case p.tx.AtLeast(full):
-		return p.own.Marked.AtLeast(manyMarks) || !p.own.Marked.Valid && p.own.Queue.AtLeast(backlog)
+		// A queue's depth is that of one instant, so it needs more load to bear it out than marks do.
+		return p.tx.AtLeast(saturated) && queue.AtLeast(backlog) || p.rises() && p.standsOut(2)
 	}
 	// An uplink may be overloaded while a job sends, although the job's rests keep its mean load down.
-	return p.rises() && p.tx.AtLeast(busy) && p.own.Marked.AtLeast(2*manyMarks) && p.standsOut(3)
+	overloaded := marked.AtLeast(5*manyMarks) || marked.Value > 0 && queue.AtLeast(5*backlog)
+	return overloaded && p.rises() && p.tx.AtLeast(busy) && p.standsOut(3)
 }
 
 // standsOut reports whether the port carries some times as much as any other of its group. Flows that collide by chance load several.

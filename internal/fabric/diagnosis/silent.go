@@ -11,11 +11,11 @@ import (
 // edge falls before it for one and after it for the other.
 const (
 	// lightLoad is the least share of its speed that a link's shortfall is measured against, since bursts come at full speed.
-	lightLoad  = 0.15
+	lightLoad  = 0.3
 	rocePacket = 4200 // bytes
 	// A shortfall is a loss from leastLoss plus so many times the spread on the two switches' other links.
 	leastLoss = 0.008
-	spreads   = 1.6
+	spreads   = 1.25
 )
 
 // shortfall is the share of what was sent that did not arrive: by the latest rates, and then in each window, the latest first.
@@ -24,7 +24,7 @@ type shortfall [1 + api.CountWindows]float64
 // lasting returns the share that goes on being lost. What an edge has moved is spare in the next window, and is not.
 func (s shortfall) lasting() float64 {
 	now, last, before := s[0], s[1], s[2]
-	return min(last, max(now, before), (last+before)/2, (last+before+s[3])/2)
+	return min(1.5*last, 2*max(now, before), (last+before)/2, (last+before+s[3])/2)
 }
 
 // tally is one direction of a link between two switches that were seen.
@@ -32,7 +32,9 @@ type tally struct {
 	port *port
 	// sent and received are of the windows that both ends have counted, the latest first.
 	sent, received []uint64
-	raw            shortfall
+	// load and missing are shares of the speed, in the order of a shortfall.
+	load, missing [1 + api.CountWindows]float64
+	raw           shortfall
 	// own leaves out what the other links between the same two switches share, which comes from the switches' timing.
 	own shortfall
 }
@@ -49,31 +51,31 @@ func count(p *port) *tally {
 	if len(t.sent) < 2 || slices.Max(t.sent) == 0 || p.own.Speed == 0 {
 		return nil
 	}
-	least := max(float64(slices.Max(t.sent))/4, lightLoad*float64(p.own.Speed)*1e6/8/rocePacket*api.CountWindow.Seconds())
+	atFullSpeed := float64(p.own.Speed) * 1e6 / 8 / rocePacket * api.CountWindow.Seconds()
 	for i := range t.sent {
-		out, in := float64(t.sent[i]), float64(t.received[i])
-		t.raw[1+i] = (out - in) / max(out, in, least)
+		t.compare(1+i, float64(t.sent[i])/atFullSpeed, float64(t.received[i])/atFullSpeed)
 	}
 	if out, in := p.own.Tx, p.far.own.Rx; out.Valid && in.Valid {
-		t.raw[0] = (out.Value - in.Value) / max(out.Value, in.Value, lightLoad)
+		t.compare(0, out.Value, in.Value)
 	}
 	return t
 }
 
-// withoutTiming sets own. A link in the other direction has the same error with the other sign.
-func (t *tally) withoutTiming(parallel, opposite []*tally) {
-	for i := range t.raw {
-		shared := []float64{0}
+func (t *tally) compare(i int, out, in float64) { t.load[i], t.missing[i] = max(out, in), out-in }
+
+// weigh sets raw and own. A link in the other direction has the same error of timing, with the other sign.
+func (t *tally) weigh(parallel, opposite []*tally) {
+	const doubt = 0.1 // a load with no error, so that links which are nearly idle say little
+	for i, load := range t.load {
+		theirLoad, theyMiss := doubt-load, -t.missing[i]
 		for _, other := range parallel {
-			if other != t {
-				shared = append(shared, other.raw[i])
-			}
+			theirLoad, theyMiss = theirLoad+other.load[i], theyMiss+other.missing[i]
 		}
 		for _, other := range opposite {
-			shared = append(shared, -other.raw[i])
+			theirLoad, theyMiss = theirLoad+other.load[i], theyMiss-other.missing[i]
 		}
-		slices.Sort(shared)
-		t.own[i] = t.raw[i] - (shared[len(shared)/2]+shared[(len(shared)-1)/2])/2
+		whole := max(load, lightLoad)
+		t.raw[i], t.own[i] = t.missing[i]/whole, (t.missing[i]-load*theyMiss/theirLoad)/whole
 	}
 }
 
@@ -110,7 +112,7 @@ func (q *inquiry) findSilentLoss() {
 	scatters := map[*node]scatter{}
 	for _, t := range all {
 		near, far := t.port.node, t.port.far.node
-		t.withoutTiming(between[[2]*node{near, far}], between[[2]*node{far, near}])
+		t.weigh(between[[2]*node{near, far}], between[[2]*node{far, near}])
 		scatters[near], scatters[far] = scatters[near].with(t, 1), scatters[far].with(t, 1)
 	}
 	chances := chancesAmong(len(all))
