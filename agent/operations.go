@@ -9,8 +9,10 @@ import (
 
 	"ucentral-agent/agent/internal/drain"
 	"ucentral-agent/agent/internal/find"
+	"ucentral-agent/agent/internal/rollout"
 	"ucentral-agent/agent/internal/server"
 	"ucentral-agent/agent/internal/show"
+	"ucentral-agent/agent/internal/survey"
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/ucentral"
 )
@@ -41,7 +43,10 @@ func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	server.Reads(mux, "show/cabling", withoutOrder(p.cables.View))
 	server.Reads(mux, "show/paths", withoutOrder(p.paths.View))
 	server.Reads(mux, "show/recalculation", withoutOrder(p.recalculation().View))
-	show.Views{Status: p.status, Host: p.host, Store: p.records.Store, Facts: p.facts, Settings: p.settings, PTP: p.clock.State, INT: p.int}.Register(mux)
+	views := show.Views{Status: p.status, Host: p.host, Store: p.records.Store, Facts: p.facts, Settings: p.settings, PTP: p.clock.State, INT: p.int}
+	views.Register(mux)
+	surveyor := survey.Surveyor{Status: p.status, Host: p.host, Store: p.records.Store, CheckLossless: views.CheckLossless}
+	(&rollout.Keeper{Surveyor: surveyor, Writer: w, Machine: p.machine}).Register(mux)
 	return mux
 }
 

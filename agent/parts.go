@@ -19,6 +19,7 @@ import (
 	"ucentral-agent/agent/internal/paths"
 	"ucentral-agent/agent/internal/recalculation"
 	"ucentral-agent/agent/internal/records"
+	"ucentral-agent/agent/internal/remote"
 	"ucentral-agent/agent/internal/sessions"
 	"ucentral-agent/agent/internal/silence"
 	"ucentral-agent/agent/internal/status"
@@ -65,14 +66,16 @@ type parts struct {
 	paths    *paths.Manager
 	silences *silence.Keeper
 	status   *status.Reporter
+	machine  *remote.Machine
 	device   *controller.Device // nil when standalone
 }
 
 // buildParts opens no connection and starts no goroutine.
 func buildParts(host sonic.Host, version string, s *settings.Settings, log *slog.Logger) *parts {
 	p := &parts{host: host, settings: s, log: &alarms.Log{Logger: log}, redis: redisdb.Open(string(host)), frr: frr.Client{Host: host}}
+	p.machine = &remote.Machine{Host: host, VRF: s.VRF, Files: s.Link(host), ImageDir: host.Path(store.Dir), Log: log}
 	if s.Server != "" {
-		p.device = controller.NewDevice(host, s, log)
+		p.device = controller.NewDevice(host, s, p.machine, log)
 		p.log.Link = p.device.Link
 	}
 	p.alarms = &alarms.Set{Log: p.log}
@@ -90,6 +93,7 @@ func buildParts(host sonic.Host, version string, s *settings.Settings, log *slog
 	})
 	p.routing.Configure = p.writer.ConfigureFRR
 	p.clock.Restart = p.writer.RestartClock
+	p.machine.Pause = p.writer.Pause
 	p.silences.Change = p.writer.ChangeSilences
 	p.paths = paths.New(paths.Options{
 		FRR: p.frr, Observer: p.observer, Log: log, AlwaysBMP: s.BMP, Records: p.records.Latest, Snapshot: p.monitor.Snapshot, INT: p.int,

@@ -32,6 +32,8 @@ func (p *planFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&p.Ports, "ports", image.DefaultPorts, "front-panel ports of each switch")
 	flags.BoolVar(&p.NoQoS, "no-qos", false, "start with no QoS or buffer rows, as switches leave the factory")
 	flags.StringVar(&p.SONiC, "sonic", os.Getenv("SONIC_DIR"), "run SONiC's own programs from `DIR` in place of the stand-in (default: SONIC_DIR)")
+	flags.StringVar(&p.Transport, "transport", lab.ByGateway, "how the operator reaches the switches: gateway, or ssh with no controller")
+	flags.StringSliceVar(&p.Accept, "accept", nil, "what the operator's intent accepts: oversubscription or rail-pattern")
 	flags.StringVar(&p.Agent, "agent", "", "the agent's binary (default: ucentral-agent beside this program)")
 	flags.StringArrayVar(&p.AgentLines, "agent-setting", nil, "a line to add to every agent.yaml; may be repeated")
 }
@@ -99,7 +101,7 @@ func (c *cli) demo() *cobra.Command {
 	var flags planFlags
 	var keep bool
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Build a fabric from its two CSV files, generate and push its documents, and measure the result", Args: cobra.NoArgs,
+		Use: "demo", Short: "Build a fabric, verify it, push its intent, change one port, and measure the result", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			plan, err := flags.plan()
 			if err != nil {
@@ -109,7 +111,6 @@ func (c *cli) demo() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringSliceVar(&flags.Accept, "accept", nil, "passed to fabric generate: oversubscription or rail-pattern")
 	cmd.Flags().BoolVar(&keep, "keep", false, "leave the fabric up")
 	return cmd
 }

@@ -62,14 +62,15 @@ func printable(text string) string {
 
 func (c *cli) exec() *cobra.Command {
 	return &cobra.Command{
-		Use: "exec SWITCH|SERVER/NIC -- COMMAND...", Short: "Run a command inside a switch or a NIC", Args: cobra.MinimumNArgs(2),
-		Example: "  ucentral-lab exec leaf-1 -- vtysh -c 'show bgp summary'\n  ucentral-lab exec gpu-01/nic1 -- ping 10.10.2.2",
+		Use: "exec SWITCH|SERVER/NIC|operator -- COMMAND...", Short: "Run a command inside a switch, a NIC or the operator's machine", Args: cobra.MinimumNArgs(2),
+		Example: "  ucentral-lab exec leaf-1 -- vtysh -c 'show bgp summary'\n  ucentral-lab exec gpu-01/nic1 -- ping 10.10.2.2\n" +
+			"  ucentral-lab exec operator -- ucentral-fabric verify",
 		RunE: c.withLab(func(ctx context.Context, l *lab.Lab, args []string) error {
 			command, err := l.Command(ctx, args[0], args[1:]...)
 			if err != nil {
 				return err
 			}
-			return syscall.Exec(command.Path, command.Args, os.Environ())
+			return syscall.Exec(command.Path, command.Args, command.Env)
 		}),
 	}
 }

@@ -51,6 +51,21 @@ type Order struct {
 	QuietRate int `json:"quiet-rate,omitempty"`
 	// Reason is why a silence is set.
 	Reason string `json:"reason,omitempty"`
+	// Rollout is the mark of one of ucentral-fabric's.
+	Rollout string `json:"rollout,omitempty"`
+	// URI and Signature are an image's address and digest. CheckOnly asks whether it would be tried.
+	URI       string `json:"uri,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	CheckOnly bool   `json:"check-only,omitempty"`
+}
+
+// Install is the operation that installs an image and reboots.
+const Install = "rollout/install"
+
+// Relayed is a request to the local API that comes through the controller.
+type Relayed struct {
+	Operation string `json:"operation"`
+	Order     Order  `json:"order"`
 }
 
 // Done is the answer to an operation with nothing to show but its effect.

@@ -21,6 +21,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/configdb/redisdb"
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/linuxptp"
 	"ucentral-agent/internal/redact"
 	"ucentral-agent/internal/store"
@@ -81,7 +82,7 @@ func bundleParts(ctx context.Context, a *app, root *cobra.Command) map[string]pa
 		parts[strings.ReplaceAll(command, " ", "-")+".json"] = func(ctx context.Context) ([]byte, error) {
 			var out, said bytes.Buffer
 			Run(ctx, a.version, append(strings.Fields(command), "--json", "--root", a.root), nil, &out, &said)
-			if isBareFailure(out.Bytes()) {
+			if console.IsBareFailure(out.Bytes()) {
 				return nil, errors.New(strings.TrimSpace(said.String()))
 			}
 			return out.Bytes(), nil

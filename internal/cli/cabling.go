@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 )
 
 func cablingCommand(a *app) *cobra.Command {
@@ -13,23 +14,23 @@ func cablingCommand(a *app) *cobra.Command {
 		Use: "cabling", Short: "The planned cables beside what LLDP says; a wrong or unknown one gives exit status 1", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			view, err := ask(cmd, a, "show/cabling", api.Order{}, showCabling)
-			return failIf(view.Wrong+view.Unknown > 0, fmt.Sprintf("%d cables are wrong, and %d unknown", view.Wrong, view.Unknown), err)
+			return console.FailIf(view.Wrong+view.Unknown > 0, fmt.Sprintf("%d cables are wrong, and %d unknown", view.Wrong, view.Unknown), err)
 		},
 	}
 }
 
 func showCabling(out *printer, view api.CablingView) {
 	if len(view.Cables) == 0 {
-		out.say("cabling: none (the running document plans no cable)")
+		out.Say("cabling: none (the running document plans no cable)")
 		return
 	}
-	out.say("cabling: %d correct, %d wrong, %d unknown", view.Correct, view.Wrong, view.Unknown)
+	out.Say("cabling: %d correct, %d wrong, %d unknown", view.Correct, view.Wrong, view.Unknown)
 	var rows [][]any
 	for _, v := range view.Cables {
 		rows = append(rows, []any{v.Port, v.State, v.Planned(), v.Heard(), v.Text})
 	}
-	out.paragraph("PORT STATE PLANNED FOUND DETAIL", rows)
+	out.Paragraph("PORT STATE PLANNED FOUND DETAIL", rows)
 	if view.DCBXProblem != "" {
-		out.say("\nDCBX is not checked everywhere: %s", view.DCBXProblem)
+		out.Say("\nDCBX is not checked everywhere: %s", view.DCBXProblem)
 	}
 }

@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 )
 
 func applyCommand(a *app) *cobra.Command {
@@ -17,7 +16,7 @@ func applyCommand(a *app) *cobra.Command {
 		Use: "apply DOC", Short: "Put a document in force, and roll it back if the switch does not take it", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if cmd.Flags().Changed("confirm") && order.Duration < time.Second {
-				return usageError{errors.New("--confirm needs a time of at least 1s")}
+				return console.Usagef("--confirm needs a time of at least 1s")
 			}
 			order.Document, err = a.readDocument(args[0])
 			if err != nil {
@@ -38,18 +37,18 @@ func routeLossFlag(cmd *cobra.Command, accept *bool) {
 
 func (a *app) change(cmd *cobra.Command, operation string, order api.Order) error {
 	outcome, err := ask(cmd, a, operation, order, showOutcome)
-	return failIf(outcome.Failed() || outcome.Unsaved, outcome.Text, err)
+	return console.FailIf(outcome.Failed() || outcome.Unsaved, outcome.Text, err)
 }
 
 func showOutcome(out *printer, outcome api.Outcome) {
 	out.problems(outcome.Problems)
-	out.say("%s", outcome.Text)
+	out.Say("%s", outcome.Text)
 	if !outcome.ConfirmBy.IsZero() {
-		out.say("Run 'ucentral-agent confirm' by %s, or it is rolled back.", deadline(outcome.ConfirmBy))
+		out.Say("Run 'ucentral-agent confirm' by %s, or it is rolled back.", deadline(outcome.ConfirmBy))
 	}
 }
 
-func showDone(out *printer, done api.Done) { out.say("%s", done.Text) }
+func showDone(out *printer, done api.Done) { out.Say("%s", done.Text) }
 
 func confirmCommand(a *app) *cobra.Command {
 	return view(a, "confirm", "Keep the change made with apply --confirm", "confirm", showDone)
@@ -66,7 +65,7 @@ func stepsBack(args []string, fallback int) (int, error) {
 	}
 	back, err := strconv.Atoi(args[0])
 	if err != nil || back < 0 {
-		return 0, usageError{fmt.Errorf("%q is not a number from the BACK column of history", args[0])}
+		return 0, console.Usagef("%q is not a number from the BACK column of history", args[0])
 	}
 	return back, nil
 }

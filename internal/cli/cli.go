@@ -5,8 +5,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,23 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/jsondoc"
-	"ucentral-agent/internal/redact"
 	"ucentral-agent/internal/sonic"
 )
-
-// Exit statuses.
-const (
-	exitDone   = 0
-	exitFailed = 1
-	exitUsage  = 2
-	// exitChanges is for plan --exit-code.
-	exitChanges = 3
-)
-
-// usageError is a wrong argument that only the command itself can notice.
-type usageError struct{ error }
 
 // app is one run of the program.
 type app struct {
@@ -39,35 +25,22 @@ type app struct {
 	version string
 	root    string
 	in      io.Reader
-	// started is set once the arguments have passed: an error before that is wrong usage.
-	started bool
-	// result is the JSON to print at the end, when it is known whether an error belongs in it.
-	result []byte
 }
 
 // Commands returns the tree of commands, for the manual pages.
 func Commands(version string) *cobra.Command { return rootCommand(&app{version: version}) }
 
 func rootCommand(a *app) *cobra.Command {
-	root := &cobra.Command{
-		Use: "ucentral-agent", Short: "Configure a SONiC switch of a RoCE fabric from uCentral documents", Version: a.version,
-		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			err = errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			if err == nil {
-				a.root, err = filepath.Abs(a.root)
-			}
-			a.started = err == nil
-			return err
-		},
-	}
+	root := a.Root("ucentral-agent", "Configure a SONiC switch of a RoCE fabric from uCentral documents", a.version, func() (err error) {
+		a.root, err = filepath.Abs(a.root)
+		return err
+	})
 	root.PersistentFlags().StringVar(&a.root, "root", "/", "take `DIR` as the switch's file system")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(
-		runCommand(a), fabricCommand(a), renderCommand(a), planCommand(a), applyCommand(a), confirmCommand(a), rollbackCommand(a), historyCommand(a),
+		runCommand(a), renderCommand(a), planCommand(a), applyCommand(a), confirmCommand(a), rollbackCommand(a), historyCommand(a),
 		releaseCommand(a), holdCommand(a), retryCommand(a), drainCommand(a), undrainCommand(a), explainCommand(a), statusCommand(a), showCommand(a),
 		importCommand(a), findCommand(a), silenceCommand(a), topCommand(a), diagnoseCommand(a), debugCommand(a),
-		doctorCommand(a), configCommand(a), packageCommand(a),
+		doctorCommand(a), configCommand(a), packageCommand(a), callCommand(a),
 	)
 	addCompletions(a, root)
 	return root
@@ -75,34 +48,9 @@ func rootCommand(a *app) *cobra.Command {
 
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, version string, args []string, in io.Reader, out, errOut io.Writer) int {
-	a := &app{version: version, in: in, printer: printer{out: out, err: errOut}}
-	root := rootCommand(a)
-	root.SetArgs(args)
-	root.SetOut(out)
-	root.SetErr(errOut)
-
-	cmd, err := root.ExecuteContextC(ctx)
-	status := exitDone
-	if errors.Is(err, errWouldChange) {
-		status, err = exitChanges, nil
-	}
-	if err == nil && len(a.result) > 0 {
-		_, err = out.Write(a.result)
-	}
-	if err == nil {
-		return status
-	}
-	if a.json || (!a.started && asksForJSON(args)) {
-		_, _ = out.Write(failureJSON(err, a.result)) // the exit status says it too
-	}
-	if _, misused := errors.AsType[usageError](err); misused || !a.started {
-		fmt.Fprintf(errOut, "ucentral-agent: %s\nSee '%s --help'.\n", printable(err.Error()), cmd.CommandPath())
-		return exitUsage
-	}
-	if _, shown := errors.AsType[shownError](err); !shown {
-		fmt.Fprintln(errOut, "ucentral-agent:", printable(err.Error()))
-	}
-	return exitFailed
+	a := &app{version: version, in: in}
+	a.Out, a.Err = out, errOut
+	return a.Run(ctx, rootCommand(a), args)
 }
 
 func (a *app) host() sonic.Host { return sonic.Host(a.root) }
@@ -114,7 +62,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 		for i, command := range commands {
 			names[i] = command.Name()
 		}
-		return usageError{fmt.Errorf("%s needs one of %v", use, names)}
+		return console.Usagef("%s needs one of %v", use, names)
 	}}
 	cmd.AddCommand(commands...)
 	return cmd
@@ -131,23 +79,7 @@ func ask[T any](cmd *cobra.Command, a *app, operation string, order api.Order, s
 }
 
 func emit[T any](a *app, result T, show func(*printer, T)) error {
-	if !a.json {
-		show(&a.printer, result)
-		return nil
-	}
-	return a.setResult(result)
-}
-
-func (a *app) setResult(result any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(result); err != nil {
-		return err
-	}
-	a.result = redact.Indented(text.Bytes())
-	return nil
+	return a.Emit(result, func() { show(&a.printer, result) })
 }
 
 // view returns a command without arguments that prints the answer to one operation.

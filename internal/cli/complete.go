@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 )
 
 // completionPatience keeps the shell from hanging on a busy daemon.
@@ -78,7 +79,7 @@ func offerRevisions(ctx context.Context, a *app, _ *cobra.Command) (offered []co
 	for _, e := range entries {
 		if e.Error == "" {
 			about := fmt.Sprintf("revision %d, %s by %s, %s", e.Number, e.Action, e.Who, clock(e.Time))
-			offered = append(offered, cobra.CompletionWithDesc(strconv.Itoa(e.Back), printable(about)))
+			offered = append(offered, cobra.CompletionWithDesc(strconv.Itoa(e.Back), console.Printable(about)))
 		}
 	}
 	return offered

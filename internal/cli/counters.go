@@ -38,14 +38,14 @@ func showPorts(out *printer, list views.PortList, named bool) {
 			count(p.Counters, "rx-errors"), count(p.Counters, "rx-discards"), count(p.Counters, "tx-discards"), measured("%.0e", p.PreFECBER),
 		})
 	}
-	out.table("PORT STATE SPEED NEIGHBOUR RX-BIT/S RX% TX-BIT/S TX% RX-ERRORS RX-DROPS TX-DROPS BER", rows)
+	out.Table("PORT STATE SPEED NEIGHBOUR RX-BIT/S RX% TX-BIT/S TX% RX-ERRORS RX-DROPS TX-DROPS BER", rows)
 	for _, p := range list.Ports {
 		if named {
 			var counters [][]any
 			for _, name := range slices.SortedFunc(maps.Keys(p.Counters), configdb.CompareNames) {
 				counters = append(counters, []any{p.Name, name, p.Counters[name]})
 			}
-			out.paragraph("PORT COUNTER VALUE", counters)
+			out.Paragraph("PORT COUNTER VALUE", counters)
 		}
 	}
 }
@@ -72,11 +72,11 @@ func showBuffers(out *printer, list views.BufferList, _ bool) {
 		pools = append(pools, []any{p.Name, count(p.Counters, "peak-bytes"), count(p.Counters, "headroom-peak-bytes")})
 	}
 	if len(pools)+len(queues)+len(groups) == 0 {
-		out.say("No buffer is lossless or has been used.")
+		out.Say("No buffer is lossless or has been used.")
 	}
-	out.table("PORT QUEUE CLASS PACKETS DROPS ECN-MARKS ECN-BYTES DEPTH-BYTES PEAK-BYTES", queues)
-	out.paragraph("PORT PRIORITY-GROUP CLASS DROPS PEAK-BYTES HEADROOM-PEAK-BYTES", groups)
-	out.paragraph("POOL PEAK-BYTES HEADROOM-PEAK-BYTES", pools)
+	out.Table("PORT QUEUE CLASS PACKETS DROPS ECN-MARKS ECN-BYTES DEPTH-BYTES PEAK-BYTES", queues)
+	out.Paragraph("PORT PRIORITY-GROUP CLASS DROPS PEAK-BYTES HEADROOM-PEAK-BYTES", groups)
+	out.Paragraph("POOL PEAK-BYTES HEADROOM-PEAK-BYTES", pools)
 }
 
 func showOptics(out *printer, list views.OpticList, _ bool) {
@@ -100,7 +100,7 @@ func showOptics(out *printer, list views.OpticList, _ bool) {
 			measured("%.1f", o.Limits.RxPower.LowWarning), strings.Join(sent, " "), measured("%.0e", o.PreFECBER),
 		})
 	}
-	out.table("PORT MODULE SERIAL TEMP-C RX-DBM RX-WARNS-AT TX-DBM BER", rows)
+	out.Table("PORT MODULE SERIAL TEMP-C RX-DBM RX-WARNS-AT TX-DBM BER", rows)
 }
 
 // showLossless leaves out the priorities on which nothing has ever happened; --json has them all.
@@ -132,9 +132,9 @@ func showLossless(out *printer, list views.LosslessList) {
 			withRate("ecn-marked-packets", p.Marks), count(c, "ingress-dropped-packets"), count(c, "queue-dropped-packets"), storms,
 		})
 	}
-	out.paragraph("PORT PRIORITY PFC-RX PFC-TX PAUSED ECN-MARKS IN-DROPS OUT-DROPS STORMS", rows)
+	out.Paragraph("PORT PRIORITY PFC-RX PFC-TX PAUSED ECN-MARKS IN-DROPS OUT-DROPS STORMS", rows)
 	if quiet > 0 {
-		out.say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
+		out.Say("\n%d of %d lossless priorities have counted no pause, mark or drop.", quiet, len(list.Priorities))
 	}
 	showPauseHistory(out, list.Priorities)
 }
@@ -147,7 +147,7 @@ func showPauseHistory(out *printer, priorities []views.LosslessPriority) {
 			rows = append(rows, []any{p.Port, p.Priority, h.LatestStart.Format(time.RFC3339), span(h.LatestMicros), span(h.TotalMicros)})
 		}
 	}
-	out.paragraph("PORT PRIORITY LATEST-PAUSE LASTED-AT-MOST IN-ALL-AT-MOST", rows)
+	out.Paragraph("PORT PRIORITY LATEST-PAUSE LASTED-AT-MOST IN-ALL-AT-MOST", rows)
 }
 
 // showCNPs leaves out the ports that have sent none.
@@ -158,8 +158,8 @@ func showCNPs(out *printer, ports []views.PortCNP) {
 			rows = append(rows, []any{p.Port, p.Queue, p.Packets, scaled(p.Rate), optional(p.Dropped)})
 		}
 	}
-	out.paragraph("PORT CNP-QUEUE CNPS-SENT CNPS/S CNP-DROPS", rows)
+	out.Paragraph("PORT CNP-QUEUE CNPS-SENT CNPS/S CNP-DROPS", rows)
 	if len(rows) < len(ports) {
-		out.say("\n%d of %d ports have sent no congestion notification.", len(ports)-len(rows), len(ports))
+		out.Say("\n%d of %d ports have sent no congestion notification.", len(ports)-len(rows), len(ports))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/explain"
 	"ucentral-agent/internal/settings"
 	"ucentral-agent/telemetry"
@@ -35,7 +36,7 @@ func decodeCommand(a *app) *cobra.Command {
 func decode(a *app, path string) error {
 	loaded, err := settings.Load(a.host())
 	if err != nil {
-		fmt.Fprintln(a.err, "warning: decoding without the int settings:", printable(err.Error()))
+		fmt.Fprintln(a.Err, "warning: decoding without the int settings:", console.Printable(err.Error()))
 		loaded = settings.Settings{}
 	}
 	in := a.in
@@ -47,14 +48,14 @@ func decode(a *app, path string) error {
 		defer file.Close()
 		in = file
 	}
-	encoder := json.NewEncoder(a.out)
+	encoder := json.NewEncoder(a.Out)
 	encoder.SetEscapeHTML(false)
 	for packet, err := range inband.DescribeCapture(in, loaded.INT) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		if !a.json {
-			a.say("%s", packet)
+		if !a.JSON {
+			a.Say("%s", packet)
 		} else if err := encoder.Encode(packet); err != nil {
 			return err
 		}
@@ -77,10 +78,10 @@ func showRecording(out *printer, r api.Recording) {
 		showPortHistory(out, history)
 	}
 	if len(r.Ports)+len(r.Incidents) == 0 {
-		out.say("No storm or lossless drop has been recorded.")
+		out.Say("No storm or lossless drop has been recorded.")
 	}
 	for _, incident := range r.Incidents {
-		out.say("%s  %s", clock(incident.Finding.Since), incident.Finding.Summary)
+		out.Say("%s  %s", clock(incident.Finding.Since), incident.Finding.Summary)
 		for _, history := range incident.Ports {
 			showPortHistory(out, history)
 		}
@@ -91,11 +92,11 @@ func showRecording(out *printer, r api.Recording) {
 func showPortHistory(out *printer, h explain.History) {
 	const columns = 60
 	if len(h.Times) == 0 {
-		out.say("%s: nothing is recorded yet", h.Port)
+		out.Say("%s: nothing is recorded yet", h.Port)
 		return
 	}
 	first, last := h.Times[0], h.Times[len(h.Times)-1]
-	out.say("%s, from %s to %s", h.Port, clock(first), clock(last))
+	out.Say("%s, from %s to %s", h.Port, clock(first), clock(last))
 	var rows [][]any
 	for name, series := range h.Series {
 		var highest float64
@@ -111,6 +112,6 @@ func showPortHistory(out *printer, h explain.History) {
 			rows = append(rows, []any{"  " + name, sparkline(peaks, highest), fmt.Sprintf("up to %.3g", highest)})
 		}
 	}
-	slices.SortFunc(rows, func(x, y []any) int { return compareFields(fmt.Sprint(x[0]), fmt.Sprint(y[0])) })
-	out.table("", rows)
+	slices.SortFunc(rows, func(x, y []any) int { return console.CompareFields(fmt.Sprint(x[0]), fmt.Sprint(y[0])) })
+	out.Table("", rows)
 }

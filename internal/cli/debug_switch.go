@@ -17,6 +17,7 @@ import (
 
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/capture"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/ucentral"
 )
 
@@ -45,7 +46,7 @@ func tailMessages(ctx context.Context, a *app, follow, full bool) error {
 		}
 		for _, message := range messages {
 			if last > 0 && message.Number > last+1 {
-				fmt.Fprintf(a.err, "warning: %d messages were missed\n", message.Number-last-1)
+				fmt.Fprintf(a.Err, "warning: %d messages were missed\n", message.Number-last-1)
 			}
 			last = message.Number
 			if err := showMessage(&a.printer, message, full); err != nil {
@@ -59,14 +60,14 @@ func tailMessages(ctx context.Context, a *app, follow, full bool) error {
 }
 
 func showMessage(out *printer, message ucentral.Message, full bool) error {
-	if out.json {
-		return json.NewEncoder(out.out).Encode(message) // a line each, since the list may have no end
+	if out.JSON {
+		return json.NewEncoder(out.Out).Encode(message) // a line each, since the list may have no end
 	}
 	text := cmp.Or(string(message.Body), "(too large to keep, or not JSON)")
 	if !full && len(text) > briefMessage {
 		text = strings.ToValidUTF8(text[:briefMessage], "") + "..."
 	}
-	out.say("%s %-8s %6d B  %s", message.Time.Local().Format("15:04:05.000"), message.Direction, message.Bytes, text)
+	out.Say("%s %-8s %6d B  %s", message.Time.Local().Format("15:04:05.000"), message.Direction, message.Bytes, text)
 	return nil
 }
 
@@ -78,7 +79,7 @@ func logLevelCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			level := strings.ToLower(strings.Join(args, ""))
 			if len(args) > 0 && !slices.Contains(levels, level) {
-				return usageError{fmt.Errorf("the level is one of %v", levels)}
+				return console.Usagef("the level is one of %v", levels)
 			}
 			_, err := ask(cmd, a, "debug/log-level", api.Order{Level: level}, showDone)
 			return err
@@ -93,7 +94,7 @@ func captureCommand(a *app) *cobra.Command {
 		Use: "capture PORT", Short: "Record a port's packets to and from the CPU, for debug decode or Wireshark", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if limits.Duration <= 0 || limits.Packets < 0 {
-				return usageError{errors.New("--duration and --count must be positive")}
+				return console.Usagef("--duration and --count must be positive")
 			}
 			source, err := capture.Open(args[0])
 			if err != nil {
@@ -101,9 +102,9 @@ func captureCommand(a *app) *cobra.Command {
 			}
 			defer source.Close()
 			return a.writeFile(cmp.Or(output, stampedName(args[0], ".pcap")), func(out io.Writer) error {
-				fmt.Fprintf(a.err, "Listening on %s for up to %s\n", args[0], limits.Duration)
+				fmt.Fprintf(a.Err, "Listening on %s for up to %s\n", args[0], limits.Duration)
 				packets, err := source.Record(cmd.Context(), out, limits)
-				fmt.Fprintf(a.err, "%d packets\n", packets)
+				fmt.Fprintf(a.Err, "%d packets\n", packets)
 				return err
 			})
 		},
@@ -121,7 +122,7 @@ func stampedName(stem, extension string) string {
 // writeFile makes a new file that only its owner can read and prints its name, or writes to standard output for "-".
 func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	if path == "-" {
-		return write(a.out)
+		return write(a.Out)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -131,5 +132,5 @@ func (a *app) writeFile(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(buffer), buffer.Flush(), file.Close()); err != nil {
 		return err
 	}
-	return emit(a, map[string]string{"file": path}, func(out *printer, _ map[string]string) { out.say("%s", path) })
+	return emit(a, map[string]string{"file": path}, func(out *printer, _ map[string]string) { out.Say("%s", path) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/explain"
 )
 
@@ -19,14 +20,14 @@ func diagnoseCommand(a *app) *cobra.Command {
 		Use: "diagnose", Short: "Rank what may be slowing the fabric, with evidence; a standing alarm gives exit status 1", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := ask(cmd, a, "diagnose", api.Order{}, showDiagnosis)
-			return failIf(len(report.Health.Reasons) > 0, "the switch is not healthy: "+report.Verdict, err)
+			return console.FailIf(len(report.Health.Reasons) > 0, "the switch is not healthy: "+report.Verdict, err)
 		},
 	}
 }
 
 func showDiagnosis(out *printer, r explain.Report) {
 	out.wrap("Verdict: ", r.Verdict)
-	out.say("Health:  %d of 100", r.Health.Score)
+	out.Say("Health:  %d of 100", r.Health.Score)
 	for i, f := range r.Findings {
 		when := "for " + ago(f.Since, r.At)
 		if !f.Active {
@@ -37,7 +38,7 @@ func showDiagnosis(out *printer, r explain.Report) {
 		}
 		label := fmt.Sprint(i+1, ". ")
 		indent := strings.Repeat(" ", len(label))
-		out.say("\n%s%s (%s, %s)", label, f.Code, f.Severity, when)
+		out.Say("\n%s%s (%s, %s)", label, f.Code, f.Severity, when)
 		out.wrap(indent, f.Summary)
 		for _, evidence := range f.Evidence {
 			out.wrap(indent+"- ", evidence)
@@ -47,10 +48,10 @@ func showDiagnosis(out *printer, r explain.Report) {
 		}
 	}
 	if r.Omitted > 0 {
-		out.say("\n%d less likely findings are left out.", r.Omitted)
+		out.Say("\n%d less likely findings are left out.", r.Omitted)
 	}
 	if len(r.Unseen) > 0 {
-		out.say("\nNot seen:")
+		out.Say("\nNot seen:")
 	}
 	for _, unseen := range r.Unseen {
 		out.wrap("   - ", unseen)
@@ -64,18 +65,18 @@ func (p *printer) wrap(label, text string) {
 		switch {
 		case i == 0:
 		case utf8.RuneCountInString(line+word) >= proseWidth:
-			p.say("%s", line)
+			p.Say("%s", line)
 			line = strings.Repeat(" ", len(label))
 		default:
 			line += " "
 		}
 		line += word
 	}
-	p.say("%s", line)
+	p.Say("%s", line)
 }
 
 func showAlarms(out *printer, v api.AlarmsView) {
-	out.say("Health: %d of 100. Alarms standing: %d.", v.Health.Score, len(v.Active))
+	out.Say("Health: %d of 100. Alarms standing: %d.", v.Health.Score, len(v.Active))
 	var costs, active, cleared [][]any
 	for _, reason := range v.Health.Reasons {
 		costs = append(costs, []any{reason.Code, reason.Penalty})
@@ -86,8 +87,8 @@ func showAlarms(out *printer, v api.AlarmsView) {
 	for _, alarm := range v.Cleared {
 		cleared = append(cleared, []any{alarm.Code, clock(alarm.Cleared), ago(alarm.Raised, alarm.Cleared), alarm.Summary})
 	}
-	out.paragraph(alarmHeader, active)
+	out.Paragraph(alarmHeader, active)
 	showSilences(out, v.Silences)
-	out.paragraph("CAUSE POINTS-LOST", costs)
-	out.paragraph("CLEARED AT LASTED DETAIL", cleared)
+	out.Paragraph("CAUSE POINTS-LOST", costs)
+	out.Paragraph("CLEARED AT LASTED DETAIL", cleared)
 }

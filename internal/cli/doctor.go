@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/configdb/redisdb"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/doctor"
 )
 
@@ -13,7 +14,7 @@ func doctorCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			redisdb.Silence()
 			report := doctor.Examine(cmd.Context(), a.host())
-			return failIf(!report.Healthy, "a check has failed", emit(a, report, showChecks))
+			return console.FailIf(!report.Healthy, "a check has failed", emit(a, report, showChecks))
 		},
 	}
 }
@@ -26,5 +27,5 @@ func showChecks(out *printer, report doctor.Report) {
 			rows = append(rows, []any{" ", " ", "fix: " + check.Fix})
 		}
 	}
-	out.table("CHECK RESULT DETAIL", rows)
+	out.Table("CHECK RESULT DETAIL", rows)
 }

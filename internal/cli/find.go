@@ -30,11 +30,11 @@ func showFound(out *printer, found api.Found) {
 	for _, m := range found.Matches {
 		rows = append(rows, []any{m.Port, m.Alias, nonZero(m.FrontPanel), m.State, m.Neighbor, strings.Join(m.Evidence, "; ")})
 	}
-	out.table("PORT ALIAS FRONT-PANEL STATE NEIGHBOUR EVIDENCE", rows)
+	out.Table("PORT ALIAS FRONT-PANEL STATE NEIGHBOUR EVIDENCE", rows)
 	if found.Unlisted > 0 {
-		out.say("and %d more", found.Unlisted)
+		out.Say("and %d more", found.Unlisted)
 	}
 	for _, what := range found.Unknown {
-		out.warn("warning: cannot read %s", what)
+		out.Warn("warning: cannot read %s", what)
 	}
 }

@@ -26,7 +26,7 @@ func historyCommand(a *app) *cobra.Command {
 				return err
 			case back >= len(entries):
 				return fmt.Errorf("the history has %d revisions", len(entries))
-			case back < 0 && a.json && len(entries) > 0:
+			case back < 0 && a.JSON && len(entries) > 0:
 				return streamHistory(cmd.Context(), a, entries)
 			case back < 0:
 				return emit(a, entries, showHistory)
@@ -58,7 +58,7 @@ func streamHistory(ctx context.Context, a *app, entries []api.HistoryEntry) erro
 	for _, listed := range entries {
 		entry, err := withDiff(ctx, a, listed)
 		if err != nil && separator != "[" {
-			fmt.Fprintln(a.out, "\n]") // so that the error follows a whole list
+			fmt.Fprintln(a.Out, "\n]") // so that the error follows a whole list
 		}
 		if err != nil {
 			return err
@@ -72,23 +72,23 @@ func streamHistory(ctx context.Context, a *app, entries []api.HistoryEntry) erro
 		if err := json.Indent(&indented, bytes.TrimSpace(redact.JSON(compact.Bytes())), "  ", "  "); err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(a.out, "%s\n  %s", separator, indented.Bytes()); err != nil {
+		if _, err := fmt.Fprintf(a.Out, "%s\n  %s", separator, indented.Bytes()); err != nil {
 			return err
 		}
 		separator = ","
 	}
-	_, err := fmt.Fprintln(a.out, "\n]")
+	_, err := fmt.Fprintln(a.Out, "\n]")
 	return err
 }
 
 func showRevision(out *printer, entry api.HistoryEntry) {
 	showHistory(out, []api.HistoryEntry{entry})
-	out.edits(entry.Diff)
+	out.Edits(entry.Diff)
 }
 
 func showHistory(out *printer, entries []api.HistoryEntry) {
 	if len(entries) == 0 {
-		out.say("Nothing has been applied yet.")
+		out.Say("Nothing has been applied yet.")
 	}
 	var rows [][]any
 	for _, e := range entries {
@@ -98,5 +98,5 @@ func showHistory(out *printer, entries []api.HistoryEntry) {
 		}
 		rows = append(rows, row)
 	}
-	out.table("BACK REVISION TIME WHO UUID ROWS IMPACT ACTION", rows)
+	out.Table("BACK REVISION TIME WHO UUID ROWS IMPACT ACTION", rows)
 }

@@ -22,9 +22,9 @@ func importCommand(a *app) *cobra.Command {
 				return err
 			}
 			for _, note := range imported.Notes {
-				a.warn("%s", note)
+				a.Warn("%s", note)
 			}
-			_, err = a.out.Write(redact.Indented([]byte(imported.Document)))
+			_, err = a.Out.Write(redact.Indented([]byte(imported.Document)))
 			return err
 		},
 	}

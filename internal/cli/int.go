@@ -18,21 +18,21 @@ func showINT(out *printer, v api.INTView) {
 	showSection(out, v.Section)
 	switch {
 	case v.View == nil:
-		out.say("Receiver: off (int.listen in agent.yaml turns it on)")
+		out.Say("Receiver: off (int.listen in agent.yaml turns it on)")
 		return
 	case v.Problem != "":
-		out.say("Receiver: not listening: %s", v.Problem)
+		out.Say("Receiver: not listening: %s", v.Problem)
 	default:
-		out.say("Receiver: listening on %s", v.Listen)
+		out.Say("Receiver: listening on %s", v.Listen)
 	}
 	t := v.Totals
-	out.say("Reports: %d decoded, %d malformed, %d incomplete. Datagrams: %d received, %d lost, %d denied.",
+	out.Say("Reports: %d decoded, %d malformed, %d incomplete. Datagrams: %d received, %d lost, %d denied.",
 		t.Reports, t.Malformed, t.Incomplete, t.Datagrams, t.Lost, t.Denied)
 	if v.LastProblem != "" {
-		out.say("Last malformed: %s", v.LastProblem)
+		out.Say("Last malformed: %s", v.LastProblem)
 	}
 	if v.LastDenied != "" {
-		out.say("Last denied: %s", v.LastDenied)
+		out.Say("Last denied: %s", v.LastDenied)
 	}
 	worst := v.Worst(intRows)
 	intTable(out, "SENDER NODE VERSION DATAGRAMS LOST AGE", worst.Senders, len(v.Senders), func(s inband.SenderView) []any {
@@ -59,9 +59,9 @@ func intTable[T any](out *printer, header string, shown []T, all int, cells func
 	for _, item := range shown {
 		rows = append(rows, cells(item))
 	}
-	out.paragraph(header, rows)
+	out.Paragraph(header, rows)
 	if all > len(shown) {
-		out.say("and %d more (--json)", all-len(shown))
+		out.Say("and %d more (--json)", all-len(shown))
 	}
 }
 

@@ -33,7 +33,7 @@ func migrate(ctx context.Context, a *app) error {
 	}
 	changes, err := install.Migrate(a.host(), store.Of(a.host()))
 	if err == nil {
-		a.say("%d rows of config_db.json changed to fit this image", len(changes))
+		a.Say("%d rows of config_db.json changed to fit this image", len(changes))
 	}
 	return err
 }
@@ -57,12 +57,12 @@ func recalculationCommand(a *app) *cobra.Command {
 func showRecalculation(out *printer, r api.Recalculation) {
 	switch {
 	case r.Refused != "":
-		out.say("Version %s would refuse the running document, whose rows stay in force: %s", r.Running, r.Refused)
+		out.Say("Version %s would refuse the running document, whose rows stay in force: %s", r.Running, r.Refused)
 	case len(r.Changes) == 0:
-		out.say("Version %s calculates nothing differently.", r.Running)
+		out.Say("Version %s calculates nothing differently.", r.Running)
 	default:
-		out.say("Version %s calculates %d rows differently than %s did:", r.Running, len(r.Changes), r.CalculatedBy)
-		out.edits(r.Changes)
-		out.say("They change with the next push, or with `sudo ucentral-agent rollback 0`.")
+		out.Say("Version %s calculates %d rows differently than %s did:", r.Running, len(r.Changes), r.CalculatedBy)
+		out.Edits(r.Changes)
+		out.Say("They change with the next push, or with `sudo ucentral-agent rollback 0`.")
 	}
 }

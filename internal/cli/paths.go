@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/telemetry"
 )
 
@@ -20,21 +20,21 @@ const shownChanges = 5
 
 func showPaths(out *printer, v api.PathsView) {
 	if v.Mode == "ecmp" {
-		out.say("paths: plain ECMP")
+		out.Say("paths: plain ECMP")
 	} else {
 		showSection(out, api.Section{Name: v.Mode + " weights", State: v.State, Reason: v.Reason})
 	}
 	if v.BMP != nil && !v.BMP.Connected {
-		out.say("%s", strings.TrimSuffix("bgpd is not connected to the BMP station, so its sessions are polled: "+v.BMP.Problem, ": "))
+		out.Say("%s", strings.TrimSuffix("bgpd is not connected to the BMP station, so its sessions are polled: "+v.BMP.Problem, ": "))
 	}
 	if v.Drained.Switch {
-		out.say("Drained: the whole switch")
+		out.Say("Drained: the whole switch")
 	}
 	if len(v.Drained.Ports) > 0 {
-		out.say("Drained: %s", strings.Join(v.Drained.Ports, ", "))
+		out.Say("Drained: %s", strings.Join(v.Drained.Ports, ", "))
 	}
 	for _, port := range slices.SortedFunc(maps.Keys(v.Quarantined), configdb.CompareNames) {
-		out.say("In quarantine: %s, since %s", port, clock(v.Quarantined[port]))
+		out.Say("In quarantine: %s, since %s", port, clock(v.Quarantined[port]))
 	}
 	for _, g := range v.Groups {
 		showGroup(out, g)
@@ -53,26 +53,26 @@ func showPaths(out *printer, v api.PathsView) {
 			figure("%.0f", l.Out.QueueBytes), figure("%.0f", l.In.QueueBytes), advertised,
 		})
 	}
-	out.paragraph("LINK SPEED STATE LEVEL-OUT LEVEL-IN QUEUE-OUT QUEUE-IN ADVERTISED", links)
+	out.Paragraph("LINK SPEED STATE LEVEL-OUT LEVEL-IN QUEUE-OUT QUEUE-IN ADVERTISED", links)
 	for _, c := range v.Changes[max(len(v.Changes)-shownChanges, 0):] {
 		changes = append(changes, []any{clock(c.Time), c.Cause, c.Reason})
 	}
-	out.paragraph("CHANGED CAUSE REASON", changes)
+	out.Paragraph("CHANGED CAUSE REASON", changes)
 }
 
 func showGroup(out *printer, g api.GroupView) {
-	out.say("\nGroup for %s", configdb.Brief(g.Routes))
+	out.Say("\nGroup for %s", configdb.Brief(g.Routes))
 	if g.ARS {
-		out.say("Balanced by ARS")
+		out.Say("Balanced by ARS")
 	}
 	if g.LastChange != nil {
-		out.say("Changed at %s: %s", clock(g.LastChange.Time), g.LastChange.Reason)
+		out.Say("Changed at %s: %s", clock(g.LastChange.Time), g.LastChange.Reason)
 	}
 	var rows [][]any
 	for _, m := range g.Members {
 		rows = append(rows, []any{m.Port, m.Weight, fmt.Sprintf("%.1f%%", 100*m.Share), figure("%.1f%%", m.Load.Times(100))})
 	}
-	out.table("PORT WEIGHT SHARE LOAD", rows)
+	out.Table("PORT WEIGHT SHARE LOAD", rows)
 }
 
 func figure(format string, g telemetry.Gauge) string {
@@ -89,10 +89,10 @@ func drainCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, ports []string) error {
 			order.Ports = ports
 			if order.Duration <= 0 || order.QuietRate < 1 {
-				return usageError{errors.New("--wait and --quiet-rate must be above 0")}
+				return console.Usagef("--wait and --quiet-rate must be above 0")
 			}
 			result, err := ask(cmd, a, "drain", order, func(out *printer, r api.DrainResult) { showDrain(out, r, len(ports) == 0) })
-			return failIf(!result.Safe, result.Text, err)
+			return console.FailIf(!result.Safe, result.Text, err)
 		},
 	}
 	cmd.Flags().DurationVar(&order.Duration, "wait", time.Minute, "how long the traffic may take to go")
@@ -105,12 +105,12 @@ func showDrain(out *printer, r api.DrainResult, wholeSwitch bool) {
 	for _, route := range r.Stranded {
 		stranded = append(stranded, route.String())
 	}
-	out.say("%s", r.Text)
+	out.Say("%s", r.Text)
 	if len(stranded) > 0 {
-		fmt.Fprintln(out.err, "warning: no other path leads to", configdb.Brief(stranded))
+		fmt.Fprintln(out.Err, "warning: no other path leads to", configdb.Brief(stranded))
 	}
 	if r.Safe && wholeSwitch {
-		out.warn("note: an idle fabric looks the same, so check with `show paths` on a neighbour that it has another path")
+		out.Warn("note: an idle fabric looks the same, so check with `show paths` on a neighbour that it has another path")
 	}
 }
 

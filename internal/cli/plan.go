@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -9,11 +8,13 @@ import (
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/document"
+	"ucentral-agent/internal/jsondoc"
 )
 
-// errWouldChange ends plan with exitChanges. It is no failure.
-var errWouldChange = errors.New("the document would change the switch")
+// exitChanges is for plan --exit-code. It is no failure.
+const exitChanges console.Status = 3
 
 func planCommand(a *app) *cobra.Command {
 	var accept, exitCode bool
@@ -33,9 +34,9 @@ func planCommand(a *app) *cobra.Command {
 			}
 			// A daemon of an earlier version, not yet restarted, sends only the stages.
 			if err == nil && exitCode && (plan.Changed || len(plan.Stages) > 0) {
-				return errWouldChange
+				return exitChanges
 			}
-			return failIf(plan.Refused, refusalOf(plan.Problems), err)
+			return console.FailIf(plan.Refused, refusalOf(plan.Problems), err)
 		},
 	}
 	files.register(cmd)
@@ -47,38 +48,38 @@ func planCommand(a *app) *cobra.Command {
 func showPlan(out *printer, plan api.PlanView) {
 	showDocumentChanges(out, plan.Changes)
 	for i, stage := range plan.Stages {
-		out.say("stage %d: %s", i+1, stage.Impact)
+		out.Say("stage %d: %s", i+1, stage.Impact)
 		switch {
 		case stage.Restart != "":
-			out.say("  restart %s", stage.Restart)
+			out.Say("  restart %s", stage.Restart)
 		case stage.Start != "":
-			out.say("  start %s", stage.Start)
+			out.Say("  start %s", stage.Start)
 		case stage.Stop != "":
-			out.say("  stop %s", stage.Stop)
+			out.Say("  stop %s", stage.Stop)
 		case stage.Authenticates != nil:
-			out.say("  %s: change the password", strings.Join(stage.Authenticates, ", "))
+			out.Say("  %s: change the password", strings.Join(stage.Authenticates, ", "))
 		}
-		out.edits(stage.Changes)
+		out.Edits(stage.Changes)
 	}
 	out.problems(plan.Problems)
 	if plan.Confirms > 0 {
-		out.say("Without --confirm, apply also keeps revision %d, which would otherwise be rolled back.", plan.Confirms)
+		out.Say("Without --confirm, apply also keeps revision %d, which would otherwise be rolled back.", plan.Confirms)
 	}
 	switch {
 	case plan.Refused:
-		out.say("The document would be refused.")
+		out.Say("The document would be refused.")
 	case len(plan.Stages) > 0:
-		out.say("%d rows in %d stages; impact: %s", plan.Writes, len(plan.Stages), plan.Impact)
+		out.Say("%d rows in %d stages; impact: %s", plan.Writes, len(plan.Stages), plan.Impact)
 	case plan.Changed:
-		out.say("No row would be written; impact: %s", configdb.Hitless)
+		out.Say("No row would be written; impact: %s", configdb.Hitless)
 	default:
-		out.say("No changes.")
+		out.Say("No changes.")
 	}
 }
 
 func showDocumentChanges(out *printer, changes document.Changes) {
 	if changes.Count() > 0 {
-		out.say("document:")
+		out.Say("document:")
 	}
 	signs := map[string]string{configdb.Create: "+", configdb.Update: "~", configdb.Delete: "-"}
 	for _, change := range changes.Listed {
@@ -86,9 +87,13 @@ func showDocumentChanges(out *printer, changes document.Changes) {
 		if change.Old != "" {
 			values = fmt.Sprintf("  %s -> %s", change.Old, change.New)
 		}
-		out.say("  %s %s%s%s", signs[change.Action], change.Path, values, out.onLine(change.Line))
+		out.Say("  %s %s%s%s", signs[change.Action], change.Path, values, out.onLine(change.Line))
 	}
 	if changes.Unlisted > 0 {
-		out.say("  and %d more", changes.Unlisted)
+		out.Say("  and %d more", changes.Unlisted)
 	}
+}
+
+func refusalOf(problems []jsondoc.Problem) string {
+	return "the document is refused: " + jsondoc.Summarise(problems, jsondoc.Invalid, jsondoc.Unsupported)
 }

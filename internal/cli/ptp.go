@@ -23,8 +23,8 @@ func showPTP(out *printer, v api.PTPView) {
 	if offset != "" {
 		offset += measured(" (limit %.0f ns)", v.OffsetLimit)
 	}
-	out.say("")
-	out.table("", [][]any{
+	out.Say("")
+	out.Table("", [][]any{
 		{"Clock", fmt.Sprintf("%s, %s, %s profile, domain %d", v.Identity, v.Role, v.Profile, v.Domain)},
 		{"Time stamps", v.Timestamping},
 		{"Grandmaster", grandmaster},
@@ -36,7 +36,7 @@ func showPTP(out *printer, v api.PTPView) {
 	for _, port := range v.Ports {
 		rows = append(rows, []any{port.Name, port.State, v.Drivers[port.Name]})
 	}
-	out.paragraph("PORT STATE DRIVER-OFFERS", rows)
+	out.Paragraph("PORT STATE DRIVER-OFFERS", rows)
 }
 
 func showDrivers(out *printer, drivers map[string]string) {
@@ -48,5 +48,5 @@ func showDrivers(out *printer, drivers map[string]string) {
 	for _, offer := range slices.Sorted(maps.Keys(ports)) {
 		rows = append(rows, []any{portSpan(ports[offer]), offer})
 	}
-	out.paragraph("PORTS DRIVER-OFFERS", rows)
+	out.Paragraph("PORTS DRIVER-OFFERS", rows)
 }

@@ -8,6 +8,7 @@ import (
 
 	"ucentral-agent/agent"
 	"ucentral-agent/internal/atomicfile"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/redact"
 )
 
@@ -29,7 +30,7 @@ func renderCommand(a *app) *cobra.Command {
 			target, problems, err := agent.Render([]byte(text), current, image)
 			a.problems(problems)
 			if errors.Is(err, agent.ErrRefused) {
-				return shownError{refusalOf(problems), problems}
+				return console.ShownError{Reason: refusalOf(problems), Problems: problems}
 			}
 			if err != nil {
 				return err
@@ -49,8 +50,8 @@ func writeRendered(a *app, text []byte, file string) error {
 	}
 	shown := redact.Indented(text)
 	if !bytes.Equal(shown, text) {
-		a.warn("warning: secrets are replaced by %s, so do not load this output; --out writes the whole file", redact.Mark)
+		a.Warn("warning: secrets are replaced by %s, so do not load this output; --out writes the whole file", redact.Mark)
 	}
-	_, err := a.out.Write(shown)
+	_, err := a.Out.Write(shown)
 	return err
 }

@@ -26,7 +26,7 @@ func runCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			redisdb.Silence()
 			level := new(slog.LevelVar)
-			daemon, err := agent.New(a.root, a.version, slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: level, ReplaceAttr: redact.LogAttr})), level)
+			daemon, err := agent.New(a.root, a.version, slog.New(slog.NewTextHandler(a.Err, &slog.HandlerOptions{Level: level, ReplaceAttr: redact.LogAttr})), level)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/settings"
 	"ucentral-agent/internal/sonic"
 )
@@ -36,7 +37,7 @@ func getSetting(a *app, name string) error {
 	}
 	node, err := loaded.Lookup(name)
 	if err != nil {
-		return usageError{err}
+		return console.UsageError{Err: err}
 	}
 	var value any
 	if err := node.Decode(&value); err != nil {
@@ -47,7 +48,7 @@ func getSetting(a *app, name string) error {
 		if node.Kind != yaml.ScalarNode {
 			text, _ = yaml.Marshal(node) // it was YAML a moment ago
 		}
-		a.say("%s", strings.TrimSpace(string(text)))
+		a.Say("%s", strings.TrimSpace(string(text)))
 	})
 }
 
@@ -62,7 +63,7 @@ func setSetting(ctx context.Context, a *app, setting settings.Setting) error {
 	}
 	if changed && a.alive(ctx) == nil {
 		if _, err := a.host().Run(ctx, "systemctl", "try-restart", sonic.Unit); err != nil {
-			fmt.Fprintln(a.err, printable("warning: restart the daemon for this to take effect; "+err.Error()))
+			fmt.Fprintln(a.Err, console.Printable("warning: restart the daemon for this to take effect; "+err.Error()))
 		} else {
 			text += ", and the daemon restarted"
 		}

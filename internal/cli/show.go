@@ -11,6 +11,7 @@ import (
 
 	"ucentral-agent/ars"
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 )
 
 func showCommand(a *app) *cobra.Command {
@@ -40,13 +41,13 @@ func documentCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.setResult(text) // it has no other form
+			return a.SetResult(text) // it has no other form
 		},
 	}
 }
 
 func showSection(out *printer, section api.Section) {
-	out.say("%s", strings.TrimSuffix(section.Name+": "+section.State+" ("+section.Reason+")", " ()"))
+	out.Say("%s", strings.TrimSuffix(section.Name+": "+section.State+" ("+section.Reason+")", " ()"))
 }
 
 func showRoCE(out *printer, v api.RoCEView) {
@@ -63,9 +64,9 @@ func showRoCE(out *printer, v api.RoCEView) {
 		queues := strings.ReplaceAll(strings.Trim(fmt.Sprint(g.Queues), "[]"), " ", ",")
 		rows = append(rows, []any{portSpan(g.Ports), speed(g.Speed), g.CableLength, g.Incast, g.Model, queues, headroom, g.DynamicTh, ecn, g.Watchdog})
 	}
-	out.paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows)
+	out.Paragraph("PORTS SPEED CABLE INCAST MODEL QUEUES XOFF DYNAMIC-TH ECN WATCHDOG", rows)
 	if len(rows) > 0 {
-		out.say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
+		out.Say("\nBuffer budget: %s\nLossless hash: %s", v.Budget, v.Hash)
 	}
 	showLossless(out, v.Live)
 	showCNPs(out, v.Live.CNPs)
@@ -74,7 +75,7 @@ func showRoCE(out *printer, v api.RoCEView) {
 func showBGP(out *printer, v api.BGPView) {
 	showSection(out, v.Section)
 	if v.ASN != "" {
-		out.say("AS %s, router id %s", v.ASN, v.RouterID)
+		out.Say("AS %s, router id %s", v.ASN, v.RouterID)
 	}
 	var rows [][]any
 	for _, s := range v.Sessions {
@@ -83,7 +84,7 @@ func showBGP(out *printer, v api.BGPView) {
 		}
 		rows = append(rows, []any{s.Port, s.Group, s.State, s.BFD, s.Peer, nonZero(s.RemoteAS), s.Uptime, optional(s.Received), optional(s.Sent)})
 	}
-	out.paragraph("PORT GROUP STATE BFD PEER AS UP/DOWN RECEIVED SENT", rows)
+	out.Paragraph("PORT GROUP STATE BFD PEER AS UP/DOWN RECEIVED SENT", rows)
 }
 
 func showARS(out *printer, v api.ARSView) {
@@ -96,7 +97,7 @@ func showARS(out *printer, v api.ARSView) {
 		}
 		rows = append(rows, []any{i.Name, i.Mode, idle, i.Destination, portSpan(i.Ports), fmt.Sprintf("%d of %d", i.Balanced, i.Groups)})
 	}
-	out.paragraph("INSTANCE MODE IDLE DESTINATION PORTS GROUPS-BALANCED", rows)
+	out.Paragraph("INSTANCE MODE IDLE DESTINATION PORTS GROUPS-BALANCED", rows)
 }
 
 func explainCommand(a *app) *cobra.Command {
@@ -110,15 +111,15 @@ func explainCommand(a *app) *cobra.Command {
 }
 
 func showExplanation(out *printer, e api.Explanation) {
-	out.say("%s, in revision %d", e.Key, e.Revision)
-	live, before := fields(e.Live), fields(e.Before)
+	out.Say("%s, in revision %d", e.Key, e.Revision)
+	live, before := console.Fields(e.Live), console.Fields(e.Before)
 	if e.Live == nil {
 		live = "no such row"
 	}
 	if e.Created {
 		before = "no such row"
 	}
-	out.table("", [][]any{{"  Now", live}, {"  Before the agent", before}})
+	out.Table("", [][]any{{"  Now", live}, {"  Before the agent", before}})
 	for _, r := range e.Reasons {
 		var rows [][]any
 		add := func(label, text string) {
@@ -127,7 +128,7 @@ func showExplanation(out *printer, e api.Explanation) {
 			}
 		}
 		add("Document", r.Text)
-		add("Sets", fields(r.Set))
+		add("Sets", console.Fields(r.Set))
 		add("Removes", strings.Join(r.Unset, " "))
 		if r.Aside {
 			add("Removes", "the whole row, until no document claims it")
@@ -136,10 +137,10 @@ func showExplanation(out *printer, e api.Explanation) {
 		for _, name := range slices.Sorted(maps.Keys(r.Inputs)) {
 			add(name, r.Inputs[name])
 		}
-		out.say("\n%s%s", r.Path, out.onLine(r.Line))
-		out.table("", rows)
+		out.Say("\n%s%s", r.Path, out.onLine(r.Line))
+		out.Table("", rows)
 	}
 	if e.Budget != nil {
-		out.say("\nBuffer budget: %s", e.Budget)
+		out.Say("\nBuffer budget: %s", e.Budget)
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/explain"
 )
 
@@ -24,7 +24,7 @@ func silenceCommand(a *app) *cobra.Command {
 			if end {
 				operation = "unsilence"
 			} else if order.Duration < time.Second || order.Duration > explain.MaxSilence {
-				return usageError{errors.New("--for needs a time from 1s to 168h, which is a week")}
+				return console.Usagef("--for needs a time from 1s to 168h, which is a week")
 			}
 			_, err := ask(cmd, a, operation, order, showDone)
 			return err
@@ -52,5 +52,5 @@ func showSilences(out *printer, silences explain.Silences) {
 	for _, s := range silences {
 		rows = append(rows, []any{s.Subject(), deadline(s.Until), s.Who, s.Reason})
 	}
-	out.paragraph("SILENCED UNTIL BY REASON", rows)
+	out.Paragraph("SILENCED UNTIL BY REASON", rows)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 )
 
 // driftShown is how many of the latest hand edits status prints; --json has them all.
@@ -16,7 +17,7 @@ func statusCommand(a *app) *cobra.Command {
 		Use: "status", Short: "Show what is in force, and what has not taken effect", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := ask(cmd, a, "status", api.Order{}, showStatus)
-			return failIf(!status.Healthy, "the switch is not healthy", err)
+			return console.FailIf(!status.Healthy, "the switch is not healthy", err)
 		},
 	}
 }
@@ -37,7 +38,7 @@ func showStatus(out *printer, s api.Status) {
 	if last := s.LastPush; last != nil {
 		add("Last push", fmt.Sprintf("%s by %s: %s", clock(last.Time), last.Who, last.Text), true)
 	}
-	out.table("", head)
+	out.Table("", head)
 
 	var sections, drift [][]any
 	for _, section := range s.Sections {
@@ -46,9 +47,9 @@ func showStatus(out *printer, s api.Status) {
 	for _, d := range s.Drift[max(len(s.Drift)-driftShown, 0):] {
 		drift = append(drift, []any{clock(d.Time), d})
 	}
-	out.paragraph("SECTION STATE DETAIL", sections)
-	out.paragraph(alarmHeader, alarmRows(s.Alarms))
-	out.paragraph("TIME HAND-EDIT", drift)
+	out.Paragraph("SECTION STATE DETAIL", sections)
+	out.Paragraph(alarmHeader, alarmRows(s.Alarms))
+	out.Paragraph("TIME HAND-EDIT", drift)
 }
 
 const alarmHeader = "ALARM SEVERITY SINCE DETAIL"

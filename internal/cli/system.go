@@ -18,7 +18,7 @@ func reading(format string, g telemetry.Gauge) string { return orUnknown(measure
 func gibibytes(bytes float64) string { return fmt.Sprintf("%.1f GiB", bytes/(1<<30)) }
 
 func showSystem(out *printer, s api.SystemView) {
-	out.table("", [][]any{
+	out.Table("", [][]any{
 		{"Host name", orUnknown(s.Hostname)}, {"Platform", orUnknown(s.Platform)}, {"HwSKU", orUnknown(s.HwSKU)}, {"ASIC", orUnknown(s.ASIC)},
 		{"Image", orUnknown(s.Image)}, {"Agent", s.Agent},
 		{"Uptime", describeUptime(s.Uptime)}, {"CPU", describeCPU(s.Host)}, {"Memory", describeMemory(s.Host)},
@@ -27,7 +27,7 @@ func showSystem(out *printer, s api.SystemView) {
 	showChassis(out, s.Chassis)
 	showASICTables(out, s.ASICTables)
 	if len(s.Unknown) > 0 {
-		out.say("\nUnknown:")
+		out.Say("\nUnknown:")
 	}
 	for _, what := range s.Unknown {
 		out.wrap("   - ", what)
@@ -78,7 +78,7 @@ func showDisks(out *printer, disks []api.Disk) {
 		}
 		rows = append(rows, []any{name, gibibytes(float64(d.Total)), gibibytes(float64(d.Available)), fullness(d.Used, d.Available)})
 	}
-	out.paragraph("DISK SIZE AVAILABLE FULL", rows)
+	out.Paragraph("DISK SIZE AVAILABLE FULL", rows)
 }
 
 func showChassis(out *printer, chassis telemetry.Chassis) {
@@ -94,9 +94,9 @@ func showChassis(out *printer, chassis telemetry.Chassis) {
 	for _, s := range chassis.Sensors {
 		sensors = append(sensors, []any{s.Name, reading("%.1f", s.Temperature), reading("%.1f", s.High), reading("%.1f", s.Critical)})
 	}
-	out.paragraph("FAN STATE SPEED TARGET", fans)
-	out.paragraph("POWER-SUPPLY STATE WATTS VOLTS AMPERES", supplies)
-	out.paragraph("SENSOR TEMP-C HIGH-C CRITICAL-C", sensors)
+	out.Paragraph("FAN STATE SPEED TARGET", fans)
+	out.Paragraph("POWER-SUPPLY STATE WATTS VOLTS AMPERES", supplies)
+	out.Paragraph("SENSOR TEMP-C HIGH-C CRITICAL-C", sensors)
 }
 
 func showASICTables(out *printer, tables []api.ASICTable) {
@@ -108,5 +108,5 @@ func showASICTables(out *printer, tables []api.ASICTable) {
 		}
 		rows = append(rows, []any{t.Name, orUnknown(fmt.Sprint(optional(t.Used))), orUnknown(fmt.Sprint(optional(t.Available))), full})
 	}
-	out.paragraph("ASIC-TABLE USED AVAILABLE FULL", rows)
+	out.Paragraph("ASIC-TABLE USED AVAILABLE FULL", rows)
 }

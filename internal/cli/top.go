@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/explain"
 	views "ucentral-agent/internal/view"
 	"ucentral-agent/telemetry"
@@ -47,7 +48,7 @@ func topCommand(a *app) *cobra.Command {
 		Long: "Watch the ports live: those with alarms first, then the busiest. q quits.\nWith --once or --json, or without a terminal, one frame is printed.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			limit := int(min(cmp.Or(rows, math.MaxInt32), math.MaxInt32))
-			if screen, isFile := a.out.(*os.File); isFile && term.IsTerminal(int(screen.Fd())) && !once && !a.json {
+			if screen, isFile := a.Out.(*os.File); isFile && term.IsTerminal(int(screen.Fd())) && !once && !a.JSON {
 				return watch(cmd.Context(), a, screen, limit)
 			}
 			_, err := ask(cmd, a, "top", api.Order{Rows: limit, Polls: sparkWidth(pipedWidth)}, showTop)
@@ -61,7 +62,7 @@ func topCommand(a *app) *cobra.Command {
 
 func showTop(out *printer, s views.Screen) {
 	for _, l := range drawTop(s, pipedWidth) {
-		out.say("%s", strings.TrimRight(l.text, " "))
+		out.Say("%s", strings.TrimRight(l.text, " "))
 	}
 }
 
@@ -120,7 +121,7 @@ func frame(lines []styledLine, width int) string {
 		if os.Getenv("NO_COLOR") != "" && l.style != inverse {
 			l.style = ""
 		}
-		texts[i] = eraseLine + l.style + fmt.Sprintf("%-*.*s", width-1, width-1, printable(l.text)) + plain
+		texts[i] = eraseLine + l.style + fmt.Sprintf("%-*.*s", width-1, width-1, console.Printable(l.text)) + plain
 	}
 	return home + strings.Join(texts, "\r\n") + erase
 }

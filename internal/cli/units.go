@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ucentral-agent/internal/console"
 	views "ucentral-agent/internal/view"
 	"ucentral-agent/telemetry"
 )
@@ -75,6 +76,6 @@ func staleness(f views.Freshness) string {
 
 func (p *printer) warnIfStale(f views.Freshness) {
 	if text := staleness(f); text != "" {
-		fmt.Fprintln(p.err, "warning:", printable(text))
+		fmt.Fprintln(p.Err, "warning:", console.Printable(text))
 	}
 }

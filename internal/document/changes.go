@@ -43,7 +43,7 @@ func Compare(running, next string) Changes {
 	note = func(was, is jsondoc.Value) {
 		path := is.Path()
 		switch {
-		case path == "uuid" || sameSpeed(was, is):
+		case path == "uuid" || path == rolloutPath || was.Path() == rolloutPath || sameSpeed(was, is):
 		case !was.Exists() && is.IsObject() && !is.IsEmpty() && (path == "" || path == thirdParty || path == fabricPath):
 			for key, section := range is.Members() {
 				note(was.Get(key), section)

@@ -31,7 +31,9 @@ var hostname = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 type Translation struct {
 	UUID uint64 `json:"uuid"`
 	// Hash is of the content alone: the uuid, spacing and the order of keys do not count.
-	Hash      string `json:"hash"`
+	Hash string `json:"hash"`
+	// Rollout is the mark by which ucentral-fabric knows the documents that it sent together. Like the uuid, it is not content.
+	Rollout   string `json:"rollout,omitempty"`
 	HasFabric bool   `json:"has-fabric,omitempty"`
 	TakeOver  bool   `json:"take-over,omitempty"`
 	// StateInterval and HealthInterval are in seconds, and 0 where the document names none.
@@ -95,10 +97,27 @@ func Translate(text []byte, facts *configdb.Facts) *Translation {
 func (t *Translation) readIdentity(root jsondoc.Value) {
 	t.UUID = uint64(root.Get("uuid").Int(0, math.MaxInt64, 0))
 	content, _ := root.Plain().(map[string]any)
-	delete(content, "uuid")
-	dropSpeedUnits(content)
-	t.Hash = hash(content)
+	t.Hash = hashContent(content)
 	t.Empty = len(content) == 0
+	t.Rollout = root.At(rolloutPath).Match(hostname, "a mark of 1 to 63 letters, digits, _, . or -")
+}
+
+const rolloutPath = fabricPath + ".rollout"
+
+// Hash returns that of a document's content, as a switch that runs it reports it.
+func Hash(text []byte) string {
+	content, _ := parsed(text).Plain().(map[string]any)
+	return hashContent(content)
+}
+
+// hashContent removes from a document what does not count.
+func hashContent(content map[string]any) string {
+	delete(content, "uuid")
+	others, _ := content[thirdParty].(map[string]any)
+	fabric, _ := others["fabric"].(map[string]any)
+	delete(fabric, "rollout")
+	dropSpeedUnits(content)
+	return hash(content)
 }
 
 // hash is of the text that json.Marshal gives. That is six times as long where it has <, > or &, so it is never held.
@@ -133,6 +152,11 @@ func (t *Translation) translate(root jsondoc.Value, facts *configdb.Facts, repor
 			t.add(s.Name, s.Translate(d.Input)...)
 		} else if s.connect != nil {
 			t.add(s.Name, s.connect(d)...)
+		}
+	}
+	if describe := fabric.Get("describe-ports"); describe.Bool(false) {
+		for _, cable := range t.Cabling {
+			settings.Describe(cable.Port, cabling.Describe(cable.Port, cable.Peer, cable.PeerPort), describe)
 		}
 	}
 	t.add(ports.Section.Name, settings.Rules()...) // last, since any section may name a port

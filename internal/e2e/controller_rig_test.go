@@ -255,14 +255,20 @@ func (s *managedSwitch) awaitStates(more int) {
 // fabricPush runs the operator's command for this switch alone.
 func (s *managedSwitch) fabricPush(document string) (status int, said string) {
 	dir := s.t.TempDir()
+	testenv.WriteFile(s.t, filepath.Join(dir, "leaf.json"), document, 0o600)
+	return s.fabric("push", dir)
+}
+
+// fabric runs a rollout of ucentral-fabric on a fabric of this switch alone.
+func (s *managedSwitch) fabric(args ...string) (status int, said string) {
+	dir := s.t.TempDir()
 	for name, content := range map[string]string{
-		"inventory.csv": "hostname,mac,role,rail\nleaf," + s.serial + ",leaf,0\n", "leaf.json": document, "token": restToken, "ca.pem": string(s.gateway.ca.PEM()),
+		"inventory.csv": "hostname,mac,role,rail\nleaf," + s.serial + ",leaf,0\n", "token": restToken, "ca.pem": string(s.gateway.ca.PEM()),
 	} {
 		testenv.WriteFile(s.t, filepath.Join(dir, name), content, 0o600)
 	}
-	line := fmt.Sprintf("fabric push %s --inventory %[1]s/inventory.csv --token-file %[1]s/token --ca %[1]s/ca.pem --gateway %s", dir, s.gateway.restAddress)
-	status, out, errOut := command("", strings.Fields(line)...)
-	return status, out + errOut
+	flags := fmt.Sprintf("--settle 0s --inventory %[1]s/inventory.csv --token-file %[1]s/token --ca %[1]s/ca.pem --gateway %s", dir, s.gateway.restAddress)
+	return fabricCommand(append(args, strings.Fields(flags)...)...)
 }
 
 // relay is a TCP link that can be cut.

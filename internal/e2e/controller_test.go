@@ -34,6 +34,7 @@ func gatewayScenarios() map[string]func(*testing.T, *restGateway) {
 		"KilledInProbationAndBackLate": killedInProbationAndBackLate,
 		"FilesCanBeDownloaded":         filesCanBeDownloaded,
 		"FabricPush":                   fabricPushFitsTheGateway,
+		"FabricRollback":               fabricRollbackIsStored,
 		"ConnectedBeforeRedis":         connectedBeforeRedis,
 	}
 }
@@ -251,6 +252,21 @@ func fabricPushFitsTheGateway(t *testing.T, g *restGateway) {
 	}
 	check(t, (<-answer).succeeded())
 	s.agreeOn("second", 2)
+}
+
+// A rollback must also change what the gateway stores, or its next resync would bring the later document back.
+func fabricRollbackIsStored(t *testing.T, g *restGateway) {
+	s := g.newSwitch(serial)
+	for number, name := range []string{"first", "second"} {
+		if status, said := s.fabricPush(named(name, rarely)); status != 0 {
+			t.Fatal(said)
+		}
+		s.agreeOn(name, number+1)
+	}
+	if status, said := s.fabric("rollback"); status != 0 || !strings.Contains(said, "1 rolled-back") {
+		t.Fatal(said)
+	}
+	s.agreeOn("first", 3)
 }
 
 func connectedBeforeRedis(t *testing.T, g *restGateway) {

@@ -278,8 +278,8 @@ func TestGenerateKeepsEditsAndInventsNothing(t *testing.T) {
 	topology := regexp.MustCompile(`(?m),\d+m$`).ReplaceAllString(string(testenv.ReadFile(t, testenv.Repo("examples/topology.csv"))), ",")
 	testenv.WriteFile(t, dir+"/topology.csv", topology, 0o644)
 	generate := func(flags ...string) (status int, leaf, said string) {
-		line := []string{"fabric", "generate", "--inventory", testenv.Repo("examples/inventory.csv"), "--topology", dir + "/topology.csv", "--out", dir}
-		status, _, said = command("", append(line, flags...)...)
+		line := []string{"generate", "--inventory", testenv.Repo("examples/inventory.csv"), "--topology", dir + "/topology.csv", "--out", dir}
+		status, said = fabricCommand(append(line, flags...)...)
 		return status, string(testenv.ReadFile(t, dir+"/leaf-1.json")), said
 	}
 	if status, leaf, said := generate(); status != 0 || strings.Contains(leaf, "cable-length") || !strings.Contains(said, "--leaf-type ToRRouter") {

@@ -136,13 +136,11 @@ func TestEverydayFailuresAreJSON(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
 	testenv.WriteFile(t, root+"/etc/ucentral/agent.yaml", "no-such-setting: 1", 0o644)
-	testenv.WriteFile(t, root+"/bad.csv", "what,is\nthis,sheet\n", 0o644)
-	missing, sheets := root+"/missing/file", " --inventory "+root+"/bad.csv --topology "+root+"/bad.csv"
+	missing := root + "/missing/file"
 	// Every other command fails as it is, with no daemon and no arguments.
 	arguments := map[string]string{
 		"plan": missing, "apply": "-", "render": "- --config-db " + missing, "explain": "PORT", "find": "gpu-1", "silence": "link-down --for 1h",
-		"config set": "drift never", "debug decode": missing, "debug bundle": "-o " + missing,
-		"fabric generate": "--out " + root + sheets, "fabric draw": sheets, "package migrate": "spare",
+		"config set": "drift never", "debug decode": missing, "debug bundle": "-o " + missing, "package migrate": "spare",
 	}
 	lines := []string{"--json frobnicate", "frobnicate --json", "apply - --confirm soon --json=true", "silence link-down --json", "silence 1 --for 200h --json"}
 	var visit func(*cobra.Command)

@@ -118,7 +118,7 @@ func TestReleasedAssignmentsAreKept(t *testing.T) {
 	out := t.TempDir()
 	check(t, os.CopyFS(out, os.DirFS(filepath.Join(released, "plan"))))
 	// With other pools, only the lock can give the recorded values.
-	status, _, said := command("", "fabric", "generate", "--force", "--out", out, "--asn-pool", "64600-64700", "--loopback-pool", "10.200.0.0/24",
+	status, said := fabricCommand("generate", "--force", "--out", out, "--asn-pool", "64600-64700", "--loopback-pool", "10.200.0.0/24",
 		"--inventory", filepath.Join(out, "inventory.csv"), "--topology", filepath.Join(out, "topology.csv"))
 	if status != 0 {
 		t.Fatal(said)

@@ -24,6 +24,7 @@ import (
 	"ucentral-agent/configdb/redisdb"
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/cli"
+	fabriccli "ucentral-agent/internal/fabric/cli"
 	"ucentral-agent/internal/lab/controller"
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/lab/labtest"
@@ -244,6 +245,13 @@ func command(input string, args ...string) (status int, stdout, stderr string) {
 	var out, errOut bytes.Buffer
 	status = cli.Run(context.Background(), "test", args, strings.NewReader(input), &out, &errOut)
 	return status, out.String(), errOut.String()
+}
+
+// fabricCommand runs ucentral-fabric.
+func fabricCommand(args ...string) (status int, said string) {
+	var out bytes.Buffer
+	status = fabriccli.Run(context.Background(), "test", args, &out, &out)
+	return status, out.String()
 }
 
 // writes counts the write commands that Redis has served.

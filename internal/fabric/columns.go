@@ -156,7 +156,7 @@ func columnOf(headings []string, index int, columns []column) (i int, unit strin
 	return -1, ""
 }
 
-// headerLine names the columns that every sheet may have.
+// headerLine names the columns, but for those of units.
 func headerLine(columns []column) string {
 	var names []string
 	for _, c := range columns {

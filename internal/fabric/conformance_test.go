@@ -10,6 +10,7 @@ import (
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/document"
+	"ucentral-agent/internal/fabric/tree"
 	"ucentral-agent/internal/jsondoc"
 	"ucentral-agent/internal/testenv"
 )
@@ -41,7 +42,7 @@ func conform(t *testing.T, switches ...*Device) {
 		t.Fatal(err)
 	}
 	for _, s := range switches {
-		text := Document(s, DefaultStyle())
+		text := Document(s, DefaultStyle()).Text()
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 		if err == nil {
 			err = schema.Validate(value)
@@ -84,7 +85,7 @@ func TestTheMTUReachesThePortsAndTheRailsVLAN(t *testing.T) {
 	for _, mtu := range []int{9216, 4200, 1500} {
 		style, db := DefaultStyle(), platform(t)
 		style.MTU = mtu
-		text := Document(p.Switches[1], style)
+		text := Document(p.Switches[1], style).Text()
 		translation := document.Translate(text, &configdb.Facts{DB: db, Ports: configdb.NewPorts(db, nil)})
 		rows := configdb.Overlay(db, translation.Rules)
 		for _, key := range []string{"PORT|Ethernet0", "PORT|Ethernet12", "VLAN|Vlan101"} {
@@ -127,10 +128,10 @@ func TestAQuarterOfAMillionGPUs(t *testing.T) {
 	}
 	largest := 0
 	for _, s := range p.Switches {
-		largest = max(largest, len(Document(s, DefaultStyle())))
+		largest = max(largest, len(tree.Compact(Document(s, DefaultStyle()))))
 	}
 	t.Logf("%d spines shared; the largest document has %d bytes", fewest, largest)
-	if fewest == 0 || fewest != *summary.SharedSpines || largest >= maxDocumentBytes {
+	if fewest == 0 || fewest != *summary.SharedSpines || largest >= 100_000 {
 		t.Error(summary)
 	}
 	conform(t, p.Switches[0], p.Switches[2047], p.Switches[2048], p.Switches[6143])

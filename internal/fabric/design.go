@@ -1,13 +1,10 @@
 package fabric
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"math/bits"
-	"strconv"
 )
 
 const maxDesignRails = 64
@@ -19,9 +16,13 @@ type Needs struct {
 	Lanes              int // the step between port names: Ethernet0, Ethernet4, ...
 	UplinkMetres       int
 	ServerMetres       int
+	// UplinkSpeed is that of the links between switches. 0 is the fastest at which every leaf reaches every spine of its rail.
+	UplinkSpeed int
+	// Pods, if above 1, asks for three tiers.
+	Pods int
 }
 
-// Design is a rail-optimised two-tier Clos: NIC n of every server is on rail n, and no leaf is oversubscribed.
+// Design is a rail-optimised Clos: NIC n of every server is on rail n, and no leaf is oversubscribed.
 type Design struct {
 	Servers       int  `json:"servers"`
 	Leaves        int  `json:"leaves"`
@@ -29,12 +30,22 @@ type Design struct {
 	Uplinks       int  `json:"uplinks"`         // of each leaf
 	SpinesPerLeaf int  `json:"spines-per-leaf"` // distinct ones
 	SeparateRails bool `json:"separate-rails"`
+	SuperSpines   int  `json:"super-spines,omitempty"`
+	// UplinkSpeed is in Mb/s. Bandwidth is the share of a leaf's that any two leaves of a rail have between them.
+	UplinkSpeed int     `json:"uplink-speed"`
+	Bandwidth   float64 `json:"bandwidth-between-leaves"`
 
 	needs                    Needs
 	perLeaf                  int // servers
-	railLeaves               int
+	legs                     int // into which a port between switches is broken out
+	pods, podServers         int
+	railLeaves               int // of one pod
 	planeLeaves, planeSpines int
-	order                    int // of the affine plane; 0 for a full mesh
+	// spineDownlinks is how many legs a spine may use towards the leaves.
+	spineDownlinks int
+	// Each spine has topBundle links to each of the topWidth super-spines above it.
+	topWidth, topBundle int
+	order               int // of the affine plane; 0 for a full mesh
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -54,41 +65,101 @@ func NewDesign(n Needs) (*Design, error) {
 		return nil, fmt.Errorf("%d GPUs do not fill servers of %d, one for each rail; the next number that does is %d",
 			n.GPUs, n.Rails, ceilDiv(n.GPUs, n.Rails)*n.Rails)
 	}
-	d := &Design{needs: n, Servers: n.GPUs / n.Rails}
-	d.perLeaf = min(n.Radix/2, d.Servers)
-	d.railLeaves = ceilDiv(d.Servers, d.perLeaf)
-	d.Leaves = d.railLeaves * n.Rails
-	planes := 1
-	d.SeparateRails = d.Leaves > n.Radix && n.Rails > 1
-	if d.SeparateRails {
-		planes = n.Rails
+	d := &Design{needs: n, Servers: n.GPUs / n.Rails, pods: max(n.Pods, 1)}
+	if d.Servers%d.pods != 0 {
+		return nil, fmt.Errorf("%s cannot be shared evenly among %d pods", Plural(d.Servers, Server), d.pods)
 	}
-	d.planeLeaves = d.Leaves / planes
-	if d.planeLeaves <= n.Radix {
-		d.sizeFullMesh()
-	} else if !d.sizePartialMesh() {
-		for !d.sizePartialMesh() && d.planeLeaves > n.Radix {
-			d.planeLeaves--
+	d.podServers = d.Servers / d.pods
+	d.perLeaf = min(n.Radix/2, d.podServers)
+	d.railLeaves = ceilDiv(d.podServers, d.perLeaf)
+	d.Leaves = d.railLeaves * n.Rails * d.pods
+	if err := errors.Join(d.chooseLegs(), d.sizePod()); err != nil {
+		return nil, err
+	}
+	if d.pods > 1 {
+		if err := d.sizeTop(); err != nil {
+			return nil, err
 		}
-		return nil, fmt.Errorf("%d GPUs do not fit in two tiers: a rail needs %d leaves, and with %d ports only %d can all share a spine, for %d GPUs; "+
-			"use more ports or more rails", n.GPUs, d.railLeaves, n.Radix, d.planeLeaves, d.planeLeaves*d.perLeaf*n.Rails)
 	}
-	d.Spines = d.planeSpines * planes
-	if switches, cables := d.Leaves+d.Spines, n.GPUs+d.Leaves*d.Uplinks; switches > maxSwitches || cables > maxCableRows {
-		return nil, fmt.Errorf("that takes %d switches and %d cables; a plan's limits are %d and %d", switches, cables, maxSwitches, maxCableRows)
+	switches, cables := d.Leaves+d.Spines+d.SuperSpines, n.GPUs+d.Leaves*d.Uplinks+d.Spines*d.topWidth*d.topBundle
+	if switches > MaxSwitches || cables > maxCableRows {
+		return nil, fmt.Errorf("that takes %d switches and %d cables; a plan's limits are %d and %d", switches, cables, MaxSwitches, maxCableRows)
 	}
 	return d, nil
 }
 
+// chooseLegs breaks the ports between switches out until a spine has one for every leaf of its rail, if that can be done.
+func (d *Design) chooseLegs() error {
+	n := d.needs
+	down := n.Radix
+	if d.pods > 1 {
+		down /= 2
+	}
+	possible := func(legs int) bool {
+		cables := n.GPUs + d.Leaves*d.perLeaf*legs*min(d.pods, 2)
+		return legs == 1 || n.Lanes%legs == 0 && n.Radix*legs <= maxPorts && n.Speed%(legs*25_000) == 0 && cables <= maxCableRows
+	}
+	d.legs = 1
+	for _, legs := range []int{8, 4, 2, 1} {
+		if possible(legs) && (n.UplinkSpeed*legs == n.Speed || n.UplinkSpeed == 0 && down*legs >= d.railLeaves) {
+			d.legs = legs
+		}
+	}
+	d.UplinkSpeed, d.spineDownlinks = n.Speed/d.legs, down*d.legs
+	if n.UplinkSpeed != 0 && n.UplinkSpeed != d.UplinkSpeed {
+		return fmt.Errorf("a port of %s on %s cannot be broken out into uplinks of %s; a switch may have up to %d ports, legs included",
+			gigabits(n.Speed), Plural(n.Lanes, "lane"), gigabits(n.UplinkSpeed), maxPorts)
+	}
+	return nil
+}
+
+func (d *Design) sizePod() error {
+	n, planes := d.needs, 1
+	d.SeparateRails = d.railLeaves*n.Rails > d.spineDownlinks && n.Rails > 1
+	if d.SeparateRails {
+		planes = n.Rails
+	}
+	d.planeLeaves, d.Bandwidth = d.railLeaves*n.Rails/planes, 1
+	switch {
+	case d.planeLeaves <= d.spineDownlinks:
+		d.sizeFullMesh()
+	case d.pods > 1 || d.legs > 1:
+		return fmt.Errorf("%d GPUs do not fit: a rail needs %d leaves in a pod, and a spine reaches %d; use more pods, ports or rails", n.GPUs, d.railLeaves, d.spineDownlinks)
+	case d.sizePartialMesh():
+		d.Bandwidth = float64(d.Uplinks/(d.order+1)) / float64(d.Uplinks)
+	default:
+		for !d.sizePartialMesh() && d.planeLeaves > n.Radix {
+			d.planeLeaves--
+		}
+		return fmt.Errorf("%d GPUs do not fit in two tiers: a rail needs %d leaves, and with %d ports only %d can all share a spine, for %d GPUs; "+
+			"use more ports or more rails, or --pods", n.GPUs, d.railLeaves, n.Radix, d.planeLeaves, d.planeLeaves*d.perLeaf*n.Rails)
+	}
+	d.Spines = d.planeSpines * planes * d.pods
+	return nil
+}
+
 // sizeFullMesh finds the fewest spines to which each leaf can have equal bundles. There are two if the ports allow, so that one can fail.
 func (d *Design) sizeFullMesh() {
-	free := d.needs.Radix - d.perLeaf
-	for spines := min(2, free); ; spines++ { // it ends at a spine for each server of a leaf, if not before
-		if bundle := ceilDiv(d.perLeaf, spines); bundle*spines <= free && bundle*d.planeLeaves <= d.needs.Radix {
+	needed, free := d.perLeaf*d.legs, (d.needs.Radix-d.perLeaf)*d.legs
+	for spines := min(2, free); ; spines++ { // it ends at a spine for each uplink, if not before
+		if bundle := ceilDiv(needed, spines); bundle*spines <= free && bundle*d.planeLeaves <= d.spineDownlinks {
 			d.planeSpines, d.SpinesPerLeaf, d.Uplinks = spines, spines, bundle*spines
 			return
 		}
 	}
+}
+
+// sizeTop gives the spines that have one number in their pods some super-spines of their own, with as many links up as down.
+func (d *Design) sizeTop() error {
+	ports, needed := d.needs.Radix*d.legs, d.Uplinks/d.planeSpines*d.planeLeaves
+	for d.topWidth = min(2, needed); d.topWidth <= needed; d.topWidth++ {
+		d.topBundle = ceilDiv(needed, d.topWidth)
+		if d.topBundle*d.pods <= ports && d.topBundle*d.topWidth <= ports-d.spineDownlinks {
+			d.SuperSpines = d.Spines / d.pods * d.topWidth
+			return nil
+		}
+	}
+	return fmt.Errorf("%d pods: a super-spine of %d ports cannot reach them all", d.pods, ports)
 }
 
 // sizePartialMesh is for more leaves than a spine has ports. Leaves take turns on the q² points of an affine plane, and each
@@ -136,62 +207,21 @@ func binaryProduct(a, b, q int) (product int) {
 
 func (d *Design) String() string {
 	text := fmt.Sprintf("%s with %s each, %s and %s. Each leaf has up to %s, and %s to %s.",
-		plural(d.Servers, Server), plural(d.needs.Rails, "GPU"), plural(d.Leaves, Leaf), plural(d.Spines, Spine),
-		plural(d.perLeaf, Server), plural(d.Uplinks, "uplink"), plural(d.SpinesPerLeaf, Spine))
+		Plural(d.Servers, Server), Plural(d.needs.Rails, "GPU"), Plural(d.Leaves, Leaf), Plural(d.Spines, Spine),
+		Plural(d.perLeaf, Server), Plural(d.Uplinks, "uplink"), Plural(d.SpinesPerLeaf, Spine))
 	if d.SeparateRails {
 		text += fmt.Sprintf("\nA spine's %d ports cannot reach %d leaves, so the rails are separate: each has %s and its own %s, "+
-			"and traffic between rails must pass inside a server.", d.needs.Radix, d.Leaves, plural(d.planeLeaves, Leaf), plural(d.planeSpines, Spine))
+			"and traffic between rails must pass inside a server.", d.spineDownlinks, d.Leaves/d.pods, Plural(d.planeLeaves, Leaf), Plural(d.planeSpines, Spine))
 	}
-	if d.order != 0 {
-		text += fmt.Sprintf("\nA leaf reaches only %d of its rail's %d spines. Any two leaves of a rail share at least %d.",
-			d.SpinesPerLeaf, d.planeSpines, d.Uplinks/(d.order+1))
+	if d.pods > 1 {
+		text += fmt.Sprintf("\nThey are in %d pods, which %s join.", d.pods, Plural(d.SuperSpines, SuperSpine))
 	}
-	return text
-}
-
-// numbered pads a number from 0 so that names sort.
-func numbered(prefix string, i, count int) string {
-	return fmt.Sprintf("%s-%0*d", prefix, len(strconv.Itoa(count)), i+1)
-}
-
-func (d *Design) leafName(i int) string {
-	if d.railLeaves == 1 {
-		return numbered(Leaf, i, d.Leaves)
+	if d.legs > 1 {
+		text += fmt.Sprintf("\nThe ports between switches are broken out as %s.", d.breakout())
 	}
-	return numbered(fmt.Sprint("leaf-r", i/d.railLeaves+1), i%d.railLeaves, d.railLeaves)
-}
-
-func (d *Design) spineName(i int) string {
-	if !d.SeparateRails {
-		return numbered(Spine, i, d.Spines)
+	if d.order == 0 {
+		return text + "\nAny two leaves of a rail have their full bandwidth between them."
 	}
-	return numbered(fmt.Sprint("spine-r", i/d.planeSpines+1), i%d.planeSpines, d.planeSpines)
-}
-
-// Write writes the two files. The MACs are placeholders, and the cells that the pools can fill are empty.
-func (d *Design) Write(inventoryFile, topologyFile io.Writer) error {
-	inventory, topology := bufio.NewWriter(inventoryFile), bufio.NewWriter(topologyFile)
-	fmt.Fprintln(inventory, headerLine(inventoryColumns()))
-	fmt.Fprintln(topology, headerLine(topologyColumns()[:peerSpeedColumn]))
-	spines, used := make([]string, d.Spines), make([]int, d.Spines)
-	for i := range spines {
-		spines[i] = d.spineName(i)
-		fmt.Fprintf(inventory, "%s,02:00:00:00:%02x:%02x,spine,,,,,\n", spines[i], (i+1)>>8, (i+1)&0xff)
-	}
-	n, speed := d.needs, gigabits(d.needs.Speed)
-	for i := range d.Leaves {
-		leaf, rail := d.leafName(i), i/d.railLeaves+1
-		fmt.Fprintf(inventory, "%s,02:00:00:01:%02x:%02x,leaf,%d,,,,\n", leaf, (i+1)>>8, (i+1)&0xff, rail)
-		for uplink := range d.Uplinks {
-			spine := i/d.planeLeaves*d.planeSpines + d.spineOf(i%d.planeLeaves, uplink)
-			fmt.Fprintf(topology, "%s,Ethernet%d,%s,Ethernet%d,%s,%dm\n", leaf, uplink*n.Lanes, spines[spine], used[spine]*n.Lanes, speed, n.UplinkMetres)
-			used[spine]++
-		}
-		first := i % d.railLeaves * d.perLeaf
-		for slot := range min(d.perLeaf, d.Servers-first) {
-			fmt.Fprintf(topology, "%s,Ethernet%d,%s,nic%d,%s,%dm\n",
-				leaf, (n.Radix-d.perLeaf+slot)*n.Lanes, numbered("gpu", first+slot, d.Servers), rail, speed, n.ServerMetres)
-		}
-	}
-	return errors.Join(inventory.Flush(), topology.Flush())
+	return text + fmt.Sprintf("\nA leaf reaches only %d of its rail's %d spines. Any two leaves of a rail share at least %d, which is only %.0f%% of their bandwidth.",
+		d.SpinesPerLeaf, d.planeSpines, d.Uplinks/(d.order+1), 100*d.Bandwidth)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func needs(gpus, rails, radix int) Needs {
-	return Needs{GPUs: gpus, Rails: rails, Radix: radix, Speed: 100_000, Lanes: 4, UplinkMetres: 40, ServerMetres: 5}
+	return Needs{GPUs: gpus, Rails: rails, Radix: radix, Speed: 100_000, UplinkSpeed: 100_000, Lanes: 4, UplinkMetres: 40, ServerMetres: 5}
 }
 
 func designed(n Needs) (*Design, sheets, error) {
@@ -90,7 +90,7 @@ func TestARSOnlyWhereThereIsAChoice(t *testing.T) {
 		_, s, _ := designed(n)
 		p, _ := s.check()
 		has := func(role string) bool {
-			return bytes.Contains(Document(p.withRole(role)[0], DefaultStyle()), []byte(`"ars"`))
+			return bytes.Contains(Document(p.withRole(role)[0], DefaultStyle()).Text(), []byte(`"ars"`))
 		}
 		if got := fmt.Sprint(has(Spine), has(Leaf)); got != want {
 			t.Errorf("%+v: ARS on a spine and a leaf: %s, want %s", n, got, want)

@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -9,15 +8,11 @@ import (
 	"strings"
 
 	"ucentral-agent/configdb"
-	"ucentral-agent/internal/fabric/cabling"
+	"ucentral-agent/internal/fabric/tree"
 )
 
-const (
-	// factoryType is the device type that every switch starts with.
-	factoryType = "LeafRouter"
-	// The gateway does not resume a short write, and larger configurations have been seen to stall.
-	maxDocumentBytes = 100_000
-)
+// factoryType is the device type that every switch starts with.
+const factoryType = "LeafRouter"
 
 // Style is what the two files do not say. It is the same for every switch.
 type Style struct {
@@ -27,6 +22,10 @@ type Style struct {
 	TrafficModel string
 	// LeafType and SpineType are SONiC's device types, which give the hash seeds. "" leaves a switch's own.
 	LeafType, SpineType string
+	// Routed gives each NIC a /31, in place of a VLAN for the leaf.
+	Routed bool
+	// Weights is the mode of bgp.wcmp, or "" for plain ECMP.
+	Weights string
 }
 
 // DefaultStyle returns the agent's own defaults, with flowlet ARS.
@@ -55,110 +54,154 @@ func (s Style) Check() error {
 
 // types returns the device type of a role, and that of the other tier.
 func (s Style) types(role string) (own, peer string) {
-	if role == Leaf {
+	switch role {
+	case Leaf:
 		return s.LeafType, s.SpineType
+	case Spine:
+		return s.SpineType, s.LeafType
 	}
-	return s.SpineType, s.LeafType
+	return "", ""
 }
 
-// Document returns a switch's document. It has a line for each port, so that a change of plan makes a small diff,
-// and does not depend on the order of the rows. No name needs escaping: reading admits none that would.
-func Document(s *Device, style Style) []byte {
-	cables := slices.SortedFunc(slices.Values(s.cables), func(a, b *Cable) int {
-		x, _ := a.from(s)
-		y, _ := b.from(s)
-		return configdb.CompareNames(x.Port, y.Port)
-	})
-	var ports, neighbours, all, toServers, toSwitches []string
-	byLength, bySpeed := map[int][]string{}, map[int][]string{}
-	for _, cable := range cables {
-		near, far := cable.from(s)
-		ports = append(ports, `{"select-ports": ["`+near.Port+`"], "description": "`+cabling.Describe(near.Port, far.Device.Name, far.Port)+`"}`)
-		neighbours = append(neighbours, `{"port": "`+near.Port+`", "peer": "`+far.Device.Name+`", "peer-port": "`+far.Port+`"}`)
-		byLength[cable.Metres] = append(byLength[cable.Metres], near.Port)
-		bySpeed[cable.Speed] = append(bySpeed[cable.Speed], near.Port)
-		all = append(all, near.Port)
-		if far.Device.Role == Server {
-			toServers = append(toServers, near.Port)
-		} else {
-			toSwitches = append(toSwitches, near.Port)
-		}
-	}
-	var links, roce []string
-	for _, speed := range slices.Sorted(maps.Keys(bySpeed)) {
-		settings := fmt.Sprintf(`"mtu": %d`, style.MTU)
-		if speed != 0 {
-			settings += fmt.Sprintf(`, "speed": %d`, speed)
-		}
-		links = append(links, selecting(settings, bySpeed[speed]))
-	}
-	for _, metres := range slices.Sorted(maps.Keys(byLength)) {
-		settings := fmt.Sprintf(`"incast-level": %q, "traffic-model": %q`, style.IncastLevel, style.TrafficModel)
-		if metres != 0 { // otherwise the switch's own length counts
-			settings = fmt.Sprintf(`"cable-length": "%dm", %s`, metres, settings)
-		}
-		roce = append(roce, selecting(settings, byLength[metres]))
-	}
+// SelectPorts is the key by which an entry of a document names its ports.
+const SelectPorts = "select-ports"
 
-	out := bytes.NewBuffer(make([]byte, 0, 1024+256*len(all)))
-	// The gateway wants a uuid, and replaces it with its own.
-	fmt.Fprintf(out, "{\n  \"uuid\": 1,\n  \"unit\": {\"hostname\": %q},\n", s.Name)
-	if len(toServers) > 0 {
-		fmt.Fprintf(out, `  "interfaces": [
-    {
-      "name": "rail-%d",
-      "role": "downstream",
-      "vlan": {"id": %d},
-      "ipv4": {"addressing": "static", "subnet": [{"prefix": "%s"}]},
-      "ethernet": [%s]
-    }
-  ],
-`, s.Rail, s.VLAN, s.Gateway, selecting(`"vlan-tag": "un-tagged"`, toServers))
+// Document returns a switch's document. It does not depend on the order of the rows.
+func Document(s *Device, style Style) tree.Object {
+	links := s.Links()
+	// The agent knows two roles, and a super-spine is a spine to it.
+	fabric := tree.Of("version", 1, "role", roles[min(s.Tier(), 2)])
+	add := func(key string, value any) { fabric = append(fabric, tree.Member{Key: key, Value: value}) }
+
+	if modes := entriesBy(links, func(l Link) string { return l.Near.Breakout }, breakoutEntry); modes != nil {
+		add("breakout", modes)
 	}
-	fmt.Fprintf(out, "  \"third-party\": {\n    \"fabric\": {\n      \"version\": 1,\n      \"role\": %q", s.Role)
-	if len(toSwitches) > 0 {
-		group := map[string]string{Leaf: "SPINES", Spine: "LEAVES"}[s.Role]
-		fmt.Fprintf(out, `,
-      "bgp": {
-        "asn": %d,
-        "loopback": "%s",
-        "peer-groups": [%s]
-      }`, s.ASN, s.Loopback, selecting(fmt.Sprintf(`"name": %q, "bfd": true`, group), toSwitches))
-		if style.ARS != "off" && s.hasChoice() {
-			fmt.Fprintf(out, ",\n      \"ars\": {\"mode\": %q}", style.ARS)
+	if groups := entriesBy(links, func(l Link) int { return l.Far.Device.Tier() }, peerGroupEntry); groups != nil {
+		bgp := tree.Of("asn", s.ASN, "loopback", s.Loopback.String(), "peer-groups", groups)
+		if style.Weights != "" {
+			bgp = bgp.Set(style.Weights, "wcmp", "mode")
 		}
+		add("bgp", bgp)
+	}
+	if ars := arsSection(s, links, style.ARS); ars != nil {
+		add("ars", ars)
 	}
 	if own, peer := style.types(s.Role); own != "" {
-		fmt.Fprintf(out, ",\n      \"hash\": {\"device-type\": %q, \"peer-device-type\": %q}", own, cmp.Or(peer, factoryType))
+		add("hash", tree.Of("device-type", own, "peer-device-type", cmp.Or(peer, factoryType)))
 	}
-	writeList(out, "roce", roce)
-	writeList(out, "ports", append(links, ports...))
-	writeList(out, "cabling", neighbours)
-	out.WriteString("\n    }\n  }\n}\n")
-	return out.Bytes()
-}
-
-// hasChoice reports whether any route of the switch has several next hops. If none has, ARS has nothing to balance.
-func (d *Device) hasChoice() bool {
-	leaves := map[*Device]bool{}
-	for _, leaf := range d.peers(Leaf) {
-		leaves[leaf] = true
+	add("roce", entriesBy(links, func(l Link) int { return l.Metres }, style.roceEntry))
+	add("ports", entriesBy(links, func(l Link) int { return l.Speed }, style.portsEntry))
+	add("describe-ports", true)
+	cabling := make([]any, len(links))
+	for i, l := range links {
+		cabling[i] = tree.Object{{Key: "port", Value: l.Near.Port}, {Key: "peer", Value: l.Far.Device.Name}, {Key: "peer-port", Value: l.Far.Port}}
 	}
-	return d.count(Spine) > 1 || d.count(Leaf) > len(leaves)
+	add("cabling", cabling)
+
+	// The gateway wants a uuid, and replaces it with its own.
+	document := tree.Of("uuid", 1, "unit", tree.Of("hostname", s.Name))
+	if interfaces := serverInterfaces(s, links, style); interfaces != nil {
+		document = document.Set(interfaces, "interfaces")
+	}
+	return document.Set(fabric, "third-party", "fabric")
 }
 
-func selecting(settings string, ports []string) string {
-	return "{" + settings + `, "select-ports": ["` + strings.Join(ports, `", "`) + `"]}`
-}
-
-func writeList(out *bytes.Buffer, key string, entries []string) {
-	fmt.Fprintf(out, ",\n      %q: [", key)
-	for i, entry := range entries {
-		if i > 0 {
-			out.WriteByte(',')
+// entriesBy returns an entry for the ports of each key. settings returns nil for ports that need none.
+func entriesBy[K cmp.Ordered](links []Link, key func(Link) K, settings func(K) tree.Object) (entries []any) {
+	ports := map[K][]string{}
+	for _, l := range links {
+		ports[key(l)] = append(ports[key(l)], l.Near.Port)
+	}
+	for _, k := range slices.Sorted(maps.Keys(ports)) {
+		if entry := settings(k); entry != nil {
+			entries = append(entries, entry.Set(ports[k], SelectPorts))
 		}
-		out.WriteString("\n        ")
-		out.WriteString(entry)
 	}
-	out.WriteString("\n      ]")
+	return entries
+}
+
+func breakoutEntry(mode string) tree.Object {
+	if mode == "" {
+		return nil
+	}
+	return tree.Of("mode", mode)
+}
+
+func peerGroupEntry(peerTier int) tree.Object {
+	if peerTier == 0 {
+		return nil
+	}
+	return tree.Of("name", []string{1: "LEAVES", "SPINES", "SUPER_SPINES"}[peerTier], "bfd", true)
+}
+
+func (s Style) roceEntry(metres int) tree.Object {
+	entry := tree.Of("incast-level", s.IncastLevel, "traffic-model", s.TrafficModel)
+	if metres == 0 { // the switch's own length counts
+		return entry
+	}
+	return append(tree.Of("cable-length", fmt.Sprint(metres, "m")), entry...)
+}
+
+func (s Style) portsEntry(speed int) tree.Object {
+	if speed == 0 {
+		return tree.Of("mtu", s.MTU)
+	}
+	return tree.Of("mtu", s.MTU, "speed", speed)
+}
+
+func serverInterfaces(leaf *Device, links []Link, style Style) (interfaces []any) {
+	addressed := func(prefix string) tree.Object {
+		return tree.Of("addressing", "static", "subnet", []any{tree.Of("prefix", prefix)})
+	}
+	var ports []string
+	for _, l := range links {
+		if l.Far.Device.Role == Server {
+			ports = append(ports, l.Near.Port)
+		}
+	}
+	if ports != nil && !style.Routed {
+		return []any{tree.Of("name", fmt.Sprint("rail-", leaf.Rail), "role", "downstream", "vlan", tree.Of("id", leaf.VLAN),
+			"ipv4", addressed(leaf.Gateway.String()), "ethernet", []any{tree.Of("vlan-tag", "un-tagged", SelectPorts, ports)})}
+	}
+	for _, port := range ports {
+		interfaces = append(interfaces, tree.Of("name", port, "role", "downstream",
+			"ipv4", addressed(leaf.RoutedAddress(port).String()), "ethernet", []any{tree.Of(SelectPorts, []string{port})}))
+	}
+	return interfaces
+}
+
+// arsSection returns nil if no route of the switch has several next hops, so that ARS has nothing to balance.
+func arsSection(s *Device, links []Link, mode string) tree.Object {
+	// The ports of one ECMP group lead upwards, to one leaf, or into one pod.
+	var ways []string
+	portsOf, threeTiers := map[string][]string{}, false
+	for _, l := range links {
+		way, peer := "", l.Far.Device
+		switch {
+		case peer.Role == Server:
+			continue
+		case peer.Role == Leaf:
+			way = "to " + peer.Name
+		case s.Role == SuperSpine:
+			way = "into " + peer.Pod
+		}
+		if portsOf[way] == nil {
+			ways = append(ways, way)
+		}
+		portsOf[way] = append(portsOf[way], l.Near.Port)
+		threeTiers = threeTiers || s.Role == SuperSpine || peer.Role == SuperSpine
+	}
+	var instances []any
+	for _, way := range ways {
+		if ports := portsOf[way]; len(ports) > 1 {
+			instances = append(instances, tree.Of("name", fmt.Sprint("paths-", len(instances)+1), SelectPorts, ports))
+		}
+	}
+	switch {
+	case mode == "off" || instances == nil:
+		return nil
+	case threeTiers: // the agent finds the instances by itself only in two tiers
+		return tree.Of("mode", mode, "instances", instances)
+	}
+	return tree.Of("mode", mode)
 }

@@ -102,19 +102,33 @@ func (b *block) label() []string {
 	}
 	switch {
 	case len(b.devices) > 1:
-		return []string{plural(len(b.devices), first.Role), short(first.Name) + " …", rail}
+		return []string{Plural(len(b.devices), first.Role), short(first.Name) + " …", rail}
 	case first.Role == Leaf:
 		return []string{short(first.Name), rail, stated(first.Gateway.IsValid(), first.Gateway.String())}
-	case first.Role == Spine:
+	case first.Role != Server:
 		return []string{short(first.Name), stated(first.ASN != 0, fmt.Sprint("AS ", first.ASN))}
 	}
 	return []string{short(first.Name)}
 }
 
-// panel is the drawing of one plane: its spines, leaves and servers, from top to bottom.
+// panel is the drawing of three tiers, from top to bottom: those of one plane, or the super-spines and what is below them.
 type panel struct {
 	caption string
 	rows    [3][]*block
+	// roles has that of each row.
+	roles [3]string
+}
+
+// topPanel shows the leaves by pod, since the planes' panels have them one by one.
+func topPanel(p *Plan) panel {
+	index, byPod := func(d *Device) int { return d.index }, func(d *Device) string { return d.Pod }
+	superSpines, spines := p.withRole(SuperSpine), p.withRole(Spine)
+	upperKey, lowerKey := cabledTo(Spine, index), func(d *Device) string { return d.Pod + cabledTo(SuperSpine, index)(d) }
+	top := panel{caption: Plural(len(superSpines), SuperSpine) + " over " + Plural(len(podsOf(p)), "pod"), roles: [3]string{SuperSpine, Spine, Leaf}}
+	top.rows[0], _ = gather(superSpines, upperKey)
+	top.rows[1], _ = gather(spines, lowerKey)
+	top.rows[2], _ = gather(p.withRole(Leaf), byPod)
+	return top
 }
 
 func newPanel(plane plane) panel {
@@ -138,14 +152,14 @@ func newPanel(plane plane) panel {
 		}
 	}
 	serverBlocks, serversAlike := gather(servers, cabledTo(Leaf, func(leaf *Device) int { return leafBlock[leaf] }))
-	caption := fmt.Sprintf("%s, %s, %s", plural(len(plane.spines), Spine), plural(len(plane.leaves), Leaf), plural(len(servers), Server))
+	caption := fmt.Sprintf("%s, %s, %s", Plural(len(plane.spines), Spine), Plural(len(plane.leaves), Leaf), Plural(len(servers), Server))
 	if plane.rail != noRail {
 		caption = fmt.Sprintf("Rail %d: %s", plane.rail, caption)
 	}
 	if !spinesAlike || !leavesAlike || !serversAlike {
 		caption += " (too varied for a box of each kind, so some boxes hold several kinds)"
 	}
-	return panel{caption, [3][]*block{spines, leaves, serverBlocks}}
+	return panel{caption, [3][]*block{spines, leaves, serverBlocks}, [3]string{Spine, Leaf, Server}}
 }
 
 // measure sizes the boxes, and returns the width of the widest row.
@@ -169,9 +183,18 @@ func (p panel) measure() (width int) {
 func (p *Plan) Draw(summary Summary) []byte {
 	var panels []panel
 	width := leastWidth
-	for _, plane := range planesOf(p.withRole(Spine), p.withRole(Leaf)) {
-		panels = append(panels, newPanel(plane))
-		width = max(width, panels[len(panels)-1].measure())
+	if summary.SuperSpines > 0 {
+		panels = append(panels, topPanel(p))
+	}
+	for _, one := range podsOf(p) {
+		for _, plane := range planesOf(one.spines, one.leaves) {
+			drawn := newPanel(plane)
+			drawn.caption = stated(one.name != "", "Pod "+one.name+". ") + drawn.caption
+			panels = append(panels, drawn)
+		}
+	}
+	for _, one := range panels {
+		width = max(width, one.measure())
 	}
 	var body bytes.Buffer
 	y := margin
@@ -206,24 +229,19 @@ func (p panel) draw(out *bytes.Buffer, top, width int) int {
 		}
 		y += boxHeight + []int{leafDrop, serverDrop, 0}[tier]
 	}
-	var kinds []string
-	for _, tier := range []struct {
-		role string
-		row  []*block
-	}{{Spine, p.rows[0]}, {Server, p.rows[2]}} {
-		kinds = append(kinds, map[string]string{Spine: "Upper", Server: "Lower"}[tier.role]+" lines: "+drawBundles(out, p.rows[1], tier.row, tier.role, blockOf)+".")
-	}
-	writeText(out, margin, top+32, `font-size="12"`, kinds[0])
-	writeText(out, margin, top+48, `font-size="12"`, kinds[1])
+	upper, lower := p.drawBundles(out, 0, blockOf), p.drawBundles(out, 2, blockOf)
+	writeText(out, margin, top+32, `font-size="12"`, "Upper lines: "+upper+".")
+	writeText(out, margin, top+48, `font-size="12"`, "Lower lines: "+lower+".")
 	for _, b := range slices.Concat(p.rows[:]...) {
 		b.draw(out)
 	}
 	return y
 }
 
-// drawBundles draws one line for all the cables between two boxes, and says what the lines hold.
+// drawBundles draws one line for all the cables between a box of the middle row and one of another, and says what the lines hold.
 // A line that differs from most is dashed.
-func drawBundles(out *bytes.Buffer, leaves, others []*block, role string, blockOf map[*Device]*block) string {
+func (p panel) drawBundles(out *bytes.Buffer, row int, blockOf map[*Device]*block) string {
+	leaves, others, role := p.rows[1], p.rows[row], p.roles[row]
 	type line struct {
 		leaf, other *block
 		holds       string
@@ -241,9 +259,9 @@ func drawBundles(out *bytes.Buffer, leaves, others []*block, role string, blockO
 			}
 		}
 		for _, other := range others {
-			pairs, each := len(b.devices)*len(other.devices), "from each leaf to each spine"
-			if role == Server {
-				pairs, each = len(other.devices), "to each server"
+			pairs, each := len(b.devices)*len(other.devices), "from each "+p.roles[1]+" to each "+role
+			if row > 1 {
+				pairs, each = len(other.devices), "to each "+role
 			}
 			var parts []string
 			for _, speed := range slices.Sorted(maps.Keys(bundles[other])) {
@@ -251,7 +269,7 @@ func drawBundles(out *bytes.Buffer, leaves, others []*block, role string, blockO
 				if count%pairs == 0 {
 					count, between = count/pairs, each
 				}
-				parts = append(parts, fmt.Sprint(plural(count, "cable"), stated(speed != 0, " of "+gigabits(speed)), " ", between))
+				parts = append(parts, fmt.Sprint(Plural(count, "cable"), stated(speed != 0, " of "+gigabits(speed)), " ", between))
 			}
 			if len(parts) > 0 {
 				lines = append(lines, line{b, other, strings.Join(parts, " and ")})
@@ -261,7 +279,7 @@ func drawBundles(out *bytes.Buffer, leaves, others []*block, role string, blockO
 	}
 	for _, l := range lines {
 		upper, lower, dashes := l.other, l.leaf, "none"
-		if role == Server {
+		if row > 1 {
 			upper, lower = lower, upper
 		}
 		if l.holds != usual.commonest {

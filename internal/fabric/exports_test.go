@@ -151,7 +151,7 @@ func TestManagementCablesArePassedOver(t *testing.T) {
 		if !bytes.Equal(s.documents(t), clean.documents(t)) {
 			t.Errorf("%q changed the documents", rows)
 		}
-		want := "topology.csv:6: passed over " + plural(1+strings.Count(rows, "\n"), "row")
+		want := "topology.csv:6: passed over " + Plural(1+strings.Count(rows, "\n"), "row")
 		if p := s.read(); len(p.Notes) != 1 || !strings.HasPrefix(p.Notes[0], want) || len(p.Servers) != 1 {
 			t.Errorf("%q: notes %q, %d servers", rows, p.Notes, len(p.Servers))
 		}

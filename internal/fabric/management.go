@@ -127,6 +127,6 @@ func (m *management) finish(p *Plan) {
 		}
 	}
 	if m.rows > 0 {
-		p.note("%s:%d: passed over %s of management, console, BMC or power cables", p.topology, m.first, plural(m.rows, "row"))
+		p.note("%s:%d: passed over %s of management, console, BMC or power cables", p.topology, m.first, Plural(m.rows, "row"))
 	}
 }

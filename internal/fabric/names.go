@@ -17,19 +17,21 @@ var (
 	nameParts = regexp.MustCompile(`[a-z]+|\d+`)
 )
 
-// parseRole takes the names that inventory tools and SONiC's device types give to the two tiers.
-func parseRole(text string) (string, error) {
+// ParseRole takes the names that inventory tools and SONiC's device types give to the tiers.
+func ParseRole(text string) (string, error) {
 	switch roleFiller.ReplaceAllString(bare(text), "") {
 	case Leaf, "leaves", "tor", "topofrack", "torrouter", "t0":
 		return Leaf, nil
 	case Spine, "spines", "spinerouter":
 		return Spine, nil
+	case "superspine", "superspines":
+		return SuperSpine, nil
 	case "leafrouter", "t1":
 		return "", errors.New("that has two readings, since SONiC's LeafRouter (T1) is the spine of a two-tier fabric; write leaf or spine")
 	case Server, "host", "node", "":
-		return "", errors.New("expected leaf or spine; servers are not listed in the inventory")
+		return "", errors.New("expected leaf, spine or super-spine; servers are not listed in the inventory")
 	}
-	return "", errors.New("expected leaf or spine; the inventory lists only the switches of these two tiers")
+	return "", errors.New("expected leaf, spine or super-spine; the inventory lists only the switches of these tiers")
 }
 
 // shorterNames returns a name without more and more of its domain: a.b and a, for a.b.c.

@@ -12,7 +12,7 @@ import (
 
 // Limits of a plan.
 const (
-	maxSwitches  = 1 << 15
+	MaxSwitches  = 1 << 15
 	maxCableRows = 1 << 21
 	maxPorts     = 512 // of one device
 	maxRail      = 255
@@ -43,10 +43,13 @@ type Device struct {
 	VLAN     int
 	Loopback netip.Prefix
 	Gateway  netip.Prefix
+	// Address is where ssh reaches it, as the inventory spells that. It may be "".
+	Address string
 
 	line   int // of the inventory; for a server, of its first cable
 	index  int // in Plan.Switches or Plan.Servers
 	cables []*Cable
+	slots  map[string]int // see RoutedAddress
 }
 
 // Serial returns the name that uCentral knows a switch by.
@@ -56,6 +59,8 @@ func (d *Device) Serial() string { return fmt.Sprintf("%x", []byte(d.MAC)) }
 type End struct {
 	Device *Device
 	Port   string
+	// Breakout is the mode of the port's cage, or "" to leave that as it is.
+	Breakout string
 }
 
 func (e End) String() string { return e.Device.Name + " " + e.Port }
@@ -143,6 +148,7 @@ type Plan struct {
 	byName              map[string]*Device
 	names               switchNames
 	unread              bool // a row or a whole file was lost
+	routed              bool // each NIC has a /31
 	accepted            map[Kind]int
 }
 
@@ -158,6 +164,17 @@ func (p *Plan) problem(kind Kind, file string, line int, format string, args ...
 		p.Unlisted++
 	}
 }
+
+// Report adds a problem that was found in a switch's document.
+func (p *Plan) Report(kind Kind, file string, line int, text string) {
+	p.problem(kind, file, line, "%s", text)
+}
+
+// Line returns the switch's row of the inventory.
+func (d *Device) Line() int { return d.line }
+
+// Line returns the cable's row of the topology.
+func (c *Cable) Line() int { return c.line }
 
 func (p *Plan) switchProblem(kind Kind, s *Device, format string, args ...any) {
 	p.problem(kind, p.inventory, s.line, format, args...)
@@ -195,12 +212,14 @@ func (t *tally[T]) add(value T) {
 	}
 }
 
-// plural counts a noun.
-func plural(n int, noun string) string {
+// Plural counts a noun.
+func Plural(n int, noun string) string {
 	switch {
 	case n == 1:
 	case noun == Leaf:
 		noun = "leaves"
+	case noun == "switch":
+		noun = "switches"
 	default:
 		noun += "s"
 	}

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -54,7 +53,7 @@ func (s sheets) documents(t *testing.T) (all []byte) {
 		t.Fatal(p.Problems)
 	}
 	for _, d := range p.Switches {
-		all = append(all, Document(d, DefaultStyle())...)
+		all = append(all, Document(d, DefaultStyle()).Text()...)
 	}
 	return all
 }
@@ -155,14 +154,10 @@ func TestProblemsNameFileAndLine(t *testing.T) {
 	}
 }
 
-func TestAPlanWithProblemsListsAllAndWritesNothing(t *testing.T) {
-	p := reference(t).edit("00:12,", "00:11,").edit("10.10.3.1/25", "10.10.3.1/29").edit("gpu-16,nic4,100G", "gpu-16,nic4,fast").read()
-	dir := filepath.Join(t.TempDir(), "out")
-	if _, err := p.Generate(dir, DefaultOptions()); err != nil || len(p.Problems) != 3 {
-		t.Errorf("error %v, problems %v", err, p.Problems)
-	}
-	if _, err := os.Stat(dir); err == nil {
-		t.Error("it wrote")
+func TestAPlanListsAllItsProblems(t *testing.T) {
+	p, _ := reference(t).edit("00:12,", "00:11,").edit("10.10.3.1/25", "10.10.3.1/29").edit("gpu-16,nic4,100G", "gpu-16,nic4,fast").check()
+	if len(p.Problems) != 3 {
+		t.Error(p.Problems)
 	}
 }
 
@@ -178,8 +173,8 @@ func TestAssignmentsSurviveNewSwitchesAnywhere(t *testing.T) {
 			rows = slices.Insert(rows, rapid.IntRange(0, i).Draw(t, "place"), fmt.Sprintf("%s,%012x,%s", name, i, role))
 			p := ReadInventory(File{"", []byte("hostname,mac,role,rail\n" + strings.Join(rows, "\n"))})
 			now := p.Assign(pools, earlier)
-			p.checkASNs()
-			p.checkAddresses()
+			checker{p}.checkASNs()
+			checker{p}.checkAddresses()
 			if len(p.Problems) > 0 || len(now) != len(rows) {
 				t.Fatal(p.Problems, now)
 			}
@@ -207,15 +202,16 @@ func TestAssignmentsDoNotDependOnTheRowsAbove(t *testing.T) {
 	}
 }
 
-func TestGenerateKeepsItsRecord(t *testing.T) {
+func TestThePoolsKeepTheirRecord(t *testing.T) {
 	blank, dir, options := reference(t).edit(`,65\d+,.*`, ",,,,"), t.TempDir(), DefaultOptions()
 	var p *Plan
 	generate := func(dir string) (string, error) {
 		p = blank.read()
-		if _, err := p.Generate(dir, options); err != nil || len(p.Problems) > 0 {
+		_, ledger, err := p.Complete(dir, options)
+		if err != nil || len(p.Problems) > 0 {
 			return fmt.Sprint(p.Problems), err
 		}
-		return string(testenv.ReadFile(t, filepath.Join(dir, "leaf-4.json"))), nil
+		return string(Document(p.Find("leaf-4"), options.Style).Text()), ledger.Save()
 	}
 	first, _ := generate(dir)
 	if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "hash seed") {
@@ -229,7 +225,7 @@ func TestGenerateKeepsItsRecord(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	for _, damaged := range []string{"", `{"format":2}`, `{"format":1,"switches":{"leaf-1":{"gateway":"::1/64"}}}`} {
-		testenv.WriteFile(t, filepath.Join(dir, ledgerName), damaged, 0o644)
+		testenv.WriteFile(t, filepath.Join(dir, LedgerName), damaged, 0o644)
 		if _, err := generate(dir); err == nil {
 			t.Errorf("took the record %q", damaged)
 		}
@@ -245,7 +241,7 @@ func FuzzRead(f *testing.F) {
 			checkXML(t, p.Draw(summary))
 		}
 		for _, s := range p.Switches {
-			if document := Document(s, DefaultStyle()); !json.Valid(document) {
+			if document := Document(s, DefaultStyle()).Text(); !json.Valid(document) {
 				t.Errorf("not JSON: %s", document)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,7 +32,7 @@ func (r *Range) UnmarshalText(text []byte) error {
 type Pools struct {
 	ASNs, VLANs         Range
 	Loopbacks, Gateways netip.Prefix
-	// SubnetLength is that of each leaf's subnet. 0 means 24, or 23 if a leaf has too many NICs for that.
+	// SubnetLength is that of each leaf's subnet. 0 means 24, or less if a leaf has too many NICs for that.
 	SubnetLength int
 }
 
@@ -143,8 +144,8 @@ func (p *Plan) Assign(pools Pools, earlier Assignments) Assignments {
 		if s.Role == Leaf {
 			s.VLAN, s.Gateway = cmp.Or(s.VLAN, was.VLAN), cmp.Or(s.Gateway, was.Gateway)
 		}
-		if pools.SubnetLength == 0 && s.count(Server) > room(24) {
-			length = 23
+		for pools.SubnetLength == 0 && s.count(Server) > room(length, p.routed) {
+			length--
 		}
 	}
 	p.assignASNs(pools.ASNs)
@@ -170,24 +171,33 @@ func added[T comparable](before, after T) (none T) {
 	return after
 }
 
-// assignASNs lets spines share an ASN, so that BGP never takes a path through two of them.
+// assignASNs lets the spines of a pod share an ASN, so that BGP never takes a path through two of them. So do the super-spines.
 func (p *Plan) assignASNs(asns Range) {
 	numbers := newPool(asns.First, asns.Last, 1, 1000)
 	numbers.reserve(asns.First, asns.First)
 	for _, s := range p.Switches {
 		numbers.reserve(int64(s.ASN), int64(s.ASN))
 	}
-	spineASN := uint32(asns.First)
+	shared := map[string]uint32{"": uint32(asns.First)} // by pod, and under "" that of the top tier
+	for _, s := range slices.Backward(p.Switches) {
+		if s.Role == Spine && s.Pod != "" && s.ASN != 0 {
+			shared[s.Pod] = s.ASN
+		}
+	}
 	for _, s := range p.Switches {
-		if s.Role == Spine {
-			s.ASN = cmp.Or(s.ASN, spineASN)
-			spineASN = s.ASN
-		} else if s.ASN == 0 {
-			asn, ok := numbers.take(s.Name)
+		name := s.Name
+		if s.Role != Leaf {
+			s.ASN, name = cmp.Or(s.ASN, shared[s.Pod]), "pod-"+s.Pod
+		}
+		if s.ASN == 0 {
+			asn, ok := numbers.take(name)
 			s.ASN = uint32(asn)
 			if !ok {
 				p.switchProblem(Addressing, s, "the ASN pool %d-%d has nothing left for %s", asns.First, asns.Last, s.Name)
 			}
+		}
+		if s.Role != Leaf {
+			shared[s.Pod] = s.ASN
 		}
 	}
 }
@@ -227,5 +237,10 @@ func (p *Plan) assignAddresses(pools Pools, length int) {
 	}
 }
 
-// room is how many NICs fit in a subnet beside its own, broadcast and gateway addresses.
-func room(length int) int { return 1<<(32-length) - 3 }
+// room is how many NICs fit in a subnet: as /31s, or beside its own, broadcast and gateway addresses.
+func room(length int, routed bool) int {
+	if routed {
+		return 1 << (31 - max(length, 0))
+	}
+	return 1<<(32-length) - 3
+}

@@ -17,10 +17,15 @@ func inventoryColumns() []column {
 		{name: "loopback", also: "loopback0 loopbackip loopbackaddress"},
 		{name: "vlan", also: "vlanid"},
 		{name: "gateway", also: "gatewayip gatewayaddress"},
+		{name: "pod"},
+		{name: "address", also: "managementaddress managementip mgmtaddress mgmtip"},
 	}
 }
 
-// The columns of the topology. Design writes those before peerSpeedColumn.
+// usualInventoryColumns counts those that design always writes.
+const usualInventoryColumns = 8
+
+// The columns of the topology. Design always writes those before breakoutColumn.
 const (
 	deviceColumn = iota
 	portColumn
@@ -28,6 +33,8 @@ const (
 	peerPortColumn
 	speedColumn
 	lengthColumn
+	breakoutColumn
+	peerBreakoutColumn
 	peerSpeedColumn
 	speedUnitColumn
 	lengthUnitColumn
@@ -36,15 +43,17 @@ const (
 // topologyColumns also knows the headings of NetBox's cable table and import format (netbox/dcim/tables/cables.py).
 func topologyColumns() []column {
 	return []column{
-		deviceColumn:     {name: "device", required: true, also: "switch hostname devicea sidea sideadevice"},
-		portColumn:       {name: "port", required: true, also: "interface terminationa sideaname"},
-		peerColumn:       {name: "peer", required: true, also: "peerdevice deviceb sideb sidebdevice"},
-		peerPortColumn:   {name: "peer-port", required: true, also: "peerinterface terminationb sidebname"},
-		speedColumn:      {name: "speed", measure: speeds},
-		lengthColumn:     {name: "length", measure: lengths},
-		peerSpeedColumn:  {name: "peer-speed", measure: speeds},
-		speedUnitColumn:  {name: "speed-unit", unitsOf: speeds, also: "unitofspeed"},
-		lengthUnitColumn: {name: "length-unit", unitsOf: lengths, also: "unitoflength"},
+		deviceColumn:       {name: "device", required: true, also: "switch hostname devicea sidea sideadevice"},
+		portColumn:         {name: "port", required: true, also: "interface terminationa sideaname"},
+		peerColumn:         {name: "peer", required: true, also: "peerdevice deviceb sideb sidebdevice"},
+		peerPortColumn:     {name: "peer-port", required: true, also: "peerinterface terminationb sidebname"},
+		speedColumn:        {name: "speed", measure: speeds},
+		lengthColumn:       {name: "length", measure: lengths},
+		breakoutColumn:     {name: "breakout", also: "breakoutmode"},
+		peerBreakoutColumn: {name: "peer-breakout", also: "peerbreakoutmode"},
+		peerSpeedColumn:    {name: "peer-speed", measure: speeds},
+		speedUnitColumn:    {name: "speed-unit", unitsOf: speeds, also: "unitofspeed"},
+		lengthUnitColumn:   {name: "length-unit", unitsOf: lengths, also: "unitoflength"},
 	}
 }
 
@@ -52,7 +61,7 @@ func topologyColumns() []column {
 func ReadInventory(inventory File) *Plan {
 	p := &Plan{inventory: inventory.Name, byName: map[string]*Device{}}
 	macs := map[string]*Device{}
-	p.readSheet(inventory, inventoryColumns(), maxSwitches, func(r *row) {
+	p.readSheet(inventory, inventoryColumns(), MaxSwitches, func(r *row) {
 		s, whole := readSwitch(r)
 		if !whole {
 			p.unread = true
@@ -69,6 +78,7 @@ func ReadInventory(inventory File) *Plan {
 		p.Switches, p.byName[strings.ToLower(s.Name)], macs[string(s.MAC)] = append(p.Switches, s), s, s
 	})
 	p.indexSwitches()
+	placeInPods(p)
 	return p
 }
 
@@ -77,8 +87,8 @@ func readSwitch(r *row) (*Device, bool) {
 	s := &Device{line: r.line, Rail: noRail}
 	var named, cast bool
 	s.Name, named = cell(r, 0, parseHost)
-	s.MAC, _ = cell(r, 1, parseMAC)
-	s.Role, cast = cell(r, 2, parseRole)
+	s.MAC, _ = cell(r, 1, ParseMAC)
+	s.Role, cast = cell(r, 2, ParseRole)
 	rail, railed := cell(r, 3, whole("rail", 0, maxRail))
 	if railed && r.cells[3] != "" {
 		s.Rail = int(rail)
@@ -88,6 +98,7 @@ func readSwitch(r *row) (*Device, bool) {
 	vlan, _ := cell(r, 6, whole("vlan", 2, maxVLAN))
 	s.Gateway, _ = cell(r, 7, parseGateway)
 	s.ASN, s.VLAN = uint32(asn), int(vlan)
+	s.Pod, s.Address = podName(r.cells[8]), strings.Clone(r.cells[9])
 	return s, named && cast && railed
 }
 
@@ -99,7 +110,7 @@ func Read(inventory, topology File) *Plan {
 	switchesKnown := p.Whole()
 	device, port := remembering(p.device), remembering(parsePort)
 	speed, peerSpeed := quantityReader(speedColumn, speedUnitColumn), quantityReader(peerSpeedColumn, speedUnitColumn)
-	length := quantityReader(lengthColumn, lengthUnitColumn)
+	length, breakout := quantityReader(lengthColumn, lengthUnitColumn), remembering(parseBreakout)
 	management := newManagement()
 	p.readSheet(topology, topologyColumns(), maxCableRows, func(r *row) {
 		a, _ := device(r.cells[deviceColumn]) // a management cable's cells need not be readable
@@ -112,6 +123,8 @@ func Read(inventory, topology File) *Plan {
 		c.A.Port, _ = cell(r, portColumn, port)
 		c.B.Device, _ = cell(r, peerColumn, device)
 		c.B.Port, _ = cell(r, peerPortColumn, port)
+		c.A.Breakout, _ = cell(r, breakoutColumn, breakout)
+		c.B.Breakout, _ = cell(r, peerBreakoutColumn, breakout)
 		c.Speed, c.Metres = speed(r), length(r)
 		if atPeer := peerSpeed(r); differ(c.Speed, atPeer) {
 			p.cableProblem(Mismatch, c, "unequal speeds at the link's ends: %s and %s", gigabits(c.Speed), gigabits(atPeer))
@@ -173,6 +186,9 @@ func (p *Plan) connect(c *Cable) {
 		if d.Role != Server && strings.Trim(near.Port, "0123456789-") == "" && (far.Device.Role != Server || strings.Contains(near.Port, "-")) {
 			p.cableProblem(Unreadable, c, "port %q of %s: give its name or alias, such as Ethernet0 or etp1", near.Port, d.Name)
 		}
+		if d.Role == Server && near.Breakout != "" {
+			p.cableProblem(Mismatch, c, "%s is a server's, and only a switch's port has a breakout mode", near)
+		}
 		d.line = cmp.Or(d.line, c.line)
 		d.cables = append(d.cables, c)
 	}
@@ -216,6 +232,13 @@ func (p *Plan) merge(first, again *Cable) {
 	}
 	if differ(first.Metres, again.Metres) {
 		p.cableProblem(Mismatch, again, "the cable from %s to %s is %dm here, and %dm on line %d", again.A, again.B, again.Metres, first.Metres, first.line)
+	}
+	for _, end := range []*End{&first.A, &first.B} {
+		other, _ := again.from(end.Device)
+		if end.Breakout != "" && other.Breakout != "" && end.Breakout != other.Breakout {
+			p.cableProblem(Mismatch, again, "%s is broken out as %s here, and as %s on line %d", other, other.Breakout, end.Breakout, first.line)
+		}
+		end.Breakout = cmp.Or(end.Breakout, other.Breakout)
 	}
 	first.Speed, first.Metres, again.line = cmp.Or(first.Speed, again.Speed), cmp.Or(first.Metres, again.Metres), 0
 }

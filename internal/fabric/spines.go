@@ -60,17 +60,19 @@ func meshOf(p *Plan) mesh {
 
 func (m mesh) isolated(s *Device) bool { return len(m.reach[s.index]) == 0 }
 
-func (m mesh) check(summary *Summary) {
-	spines := m.plan.withRole(Spine)
-	for _, spine := range spines {
+func (m mesh) check(pods []pod, summary *Summary) {
+	for _, spine := range m.plan.withRole(Spine) {
 		if m.isolated(spine) {
 			m.plan.switchProblem(Shape, spine, "every leaf misses the spine %s", spine.Name)
 		}
 	}
-	planes := planesOf(spines, m.plan.withRole(Leaf))
-	summary.SeparateRails = len(planes) > 1
+	var planes []plane
+	for _, one := range pods {
+		planes = append(planes, planesOf(one.spines, one.leaves)...)
+	}
+	summary.SeparateRails = len(planes) > len(pods)
 	for _, plane := range planes {
-		plane.spines = slices.DeleteFunc(plane.spines, m.isolated)
+		plane.spines = slices.DeleteFunc(slices.Clone(plane.spines), m.isolated)
 		m.checkReach(plane)
 		shared, paired := m.checkSharing(plane)
 		if paired && (summary.SharedSpines == nil || shared < *summary.SharedSpines) {
@@ -93,7 +95,7 @@ func (m mesh) checkReach(plane plane) {
 	}
 	for _, leaf := range plane.leaves {
 		for cable, spine := range leaf.peers(Spine) {
-			if !member[spine] {
+			if !member[spine] && spine.Pod == leaf.Pod {
 				m.plan.cableProblem(Shape, cable, "%s is on rail %d, but %s serves another rail", leaf.Name, leaf.Rail, spine.Name)
 			}
 		}

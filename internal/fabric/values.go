@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -20,10 +21,17 @@ const (
 
 var (
 	// No name starts with a character that makes a spreadsheet run it, or holds one that a path or a selector acts on.
-	hostName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
-	portName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_./:()-]{0,47}$`)
-	wholeNumber = regexp.MustCompile(`^\d+(\.0|(\.\d+)?[eE]\+?\d+)?$`)
+	hostName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+	portName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_./:()-]{0,47}$`)
+	breakoutMode = regexp.MustCompile(`^\d{1,2}x[\d.]{1,5}G[\dGx.,+()\[\]]{0,60}$`)
+	wholeNumber  = regexp.MustCompile(`^\d+(\.0|(\.\d+)?[eE]\+?\d+)?$`)
 )
+
+// IsHostName reports whether a sheet can call a device so.
+func IsHostName(text string) bool { return hostName.MatchString(text) }
+
+// IsPortName reports whether a sheet can call a port so.
+func IsPortName(text string) bool { return portName.MatchString(text) }
 
 func parseHost(text string) (string, error) {
 	if !hostName.MatchString(text) {
@@ -39,7 +47,23 @@ func parsePort(text string) (string, error) {
 	return strings.Clone(text), nil
 }
 
-func parseMAC(text string) (net.HardwareAddr, error) {
+// parseBreakout takes a mode as platform.json spells it. Whether the platform has it, only the switch knows.
+func parseBreakout(text string) (string, error) {
+	mode := strings.NewReplacer(" ", "", "X", "x", "×", "x").Replace(strings.ToUpper(text))
+	if !breakoutMode.MatchString(mode) {
+		return "", errors.New("expected a breakout mode such as 2x400G or 4x100G[50G]")
+	}
+	return mode, nil
+}
+
+// podName gives Pod 01 and 1 one spelling.
+func podName(text string) string {
+	name := strings.TrimPrefix(bare(text), "pod")
+	return strings.Clone(cmp.Or(strings.TrimLeft(name, "0"), name))
+}
+
+// ParseMAC takes a MAC with colons, dashes, dots or nothing between its digits.
+func ParseMAC(text string) (net.HardwareAddr, error) {
 	groups := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(":-. ", r) })
 	for i, group := range groups {
 		if len(groups) == 6 && len(group) == 1 {

@@ -26,6 +26,11 @@ type Problem struct {
 	Harmless bool `json:"-"`
 }
 
+// LeavesOut reports whether the switch differs from the document because of the problem. One that is pending and has no path is a held hand edit.
+func (p Problem) LeavesOut() bool {
+	return p.Severity == Invalid || p.Severity == Unsupported || (p.Severity == Pending && p.Path == "")
+}
+
 // Refuses reports whether the problem is an error.
 func (p Problem) Refuses() bool { return p.Severity == Invalid }
 

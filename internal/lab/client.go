@@ -146,34 +146,47 @@ func (l *Lab) Inject(ctx context.Context, incident string, args ...string) error
 	return err
 }
 
-// Command prepares a command that runs inside a switch or a NIC (server/port), in the caller's working directory.
+// Command prepares a command that runs inside a switch, a NIC (server/port) or the operator's machine, in the caller's working directory.
 func (l *Lab) Command(ctx context.Context, target string, args ...string) (*exec.Cmd, error) {
 	socket, path := l.socket(), os.Getenv("PATH")
 	var environment []string
-	if !slices.ContainsFunc(l.Fabric.NICs(), func(nic topology.NIC) bool { return nic.String() == target }) {
+	var err error
+	switch {
+	case target == Operator:
+		var self string
+		self, err = os.Executable()
+		path = filepath.Dir(self) + ":" + path // which has ucentral-fabric
+		if err == nil {
+			environment, err = l.operatorEnvironment()
+		}
+	case !slices.ContainsFunc(l.Fabric.NICs(), func(nic topology.NIC) bool { return nic.String() == target }):
 		if _, err := l.find(target); err != nil {
-			return nil, control.Usagef("%v, and NICs named like gpu-01/nic1", err)
+			return nil, control.Usagef("%v, the %s, and NICs named like gpu-01/nic1", err, Operator)
 		}
 		root := l.Root(target)
 		socket = device.Socket(root)
 		path = filepath.Join(root, "usr/local/bin") + ":" + filepath.Join(root, "usr/bin") + ":" + path
 		environment = append(environment, "SWITCH_ROOT="+root)
 	}
-	pid, err := control.ServerPID(socket)
-	if err != nil {
+	pid, pidErr := control.ServerPID(socket)
+	dir, dirErr := os.Getwd()
+	if err := errors.Join(err, pidErr, dirErr); err != nil {
 		return nil, err
 	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
+	network := fmt.Sprintf("--net=/proc/%d/root%s", pid, namespaceFile(target))
+	if target == Operator {
+		network = "--net"
 	}
-	line := []string{"--target", strconv.Itoa(pid), "--mount", "--pid", fmt.Sprintf("--net=/proc/%d/root%s", pid, namespaceFile(target))}
+	line := []string{"--target", strconv.Itoa(pid), "--mount", "--pid", network}
 	if socket != l.socket() {
 		line = append(line, "--uts")
 	}
 	if os.Geteuid() != 0 {
 		line = append(line, "--user", "--preserve-credentials")
 	}
-	line = append(append(line, "--", "env", "--chdir", dir, "PATH="+path), environment...)
-	return exec.CommandContext(ctx, "nsenter", append(line, args...)...), nil
+	line = append(line, "--", "env", "--chdir", dir, "PATH="+path)
+	command := exec.CommandContext(ctx, "nsenter", append(line, args...)...)
+	command.Env = append(os.Environ(), environment...)
+	command.Env = command.Environ() // the later of two values counts
+	return command, nil
 }

@@ -18,10 +18,13 @@ const (
 	cablingPatience  = 15 * time.Second
 )
 
-// Demo takes a lab from factory state to a routed, lossless-configured network with documents generated from its
-// two files, and then measures it. It describes each step to progress.
+// Demo takes a lab from factory state to a routed, lossless-configured network by its intent,
+// changes one port, and then measures it. It describes each step to progress.
 func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any)) (Report, error) {
 	if err := l.deploy(ctx, progress); err != nil {
+		return Report{}, err
+	}
+	if err := l.tune(ctx, progress); err != nil {
 		return Report{}, err
 	}
 	progress("waiting for sessions, routes and each agent's evidence")

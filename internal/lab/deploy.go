@@ -3,80 +3,87 @@ package lab
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-
-	"ucentral-agent/internal/lab/topology"
 )
 
-const restPort = 16002
-
-func restAddress() string { return netip.AddrPortFrom(managementAddress(1).Addr(), restPort).String() }
-
-func (l *Lab) tokenFile() string { return filepath.Join(l.Dir, "token") }
-func (l *Lab) planDir() string   { return filepath.Join(l.Dir, "plan") }
-
-// serveREST opens the controller's REST API, with a fresh token, for the rest of the lab's life.
-func (f *fabric) serveREST() error {
-	token := rand.Text()
-	if err := os.WriteFile(f.tokenFile(), []byte(token+"\n"), 0o600); err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp4", restAddress())
-	if err == nil {
-		f.controller.ServeREST(listener, token)
-	}
-	return err
-}
-
-// deploy does what an operator would: fabric generate on the two files, and then fabric push through the REST API.
-func (l *Lab) deploy(ctx context.Context, progress func(format string, args ...any)) error {
-	inventory, cabling, err := topology.ReadFiles(l.Inventory, l.Topology)
+// operate runs ucentral-fabric as the operator, and passes on what it prints.
+func (l *Lab) operate(ctx context.Context, progress func(format string, args ...any), args ...string) error {
+	progress("$ ucentral-fabric %s", strings.Join(args, " "))
+	command, err := l.Command(ctx, Operator, append([]string{"ucentral-fabric"}, args...)...)
 	if err != nil {
 		return err
 	}
-	dir := l.planDir()
-	inventoryPath, cablingPath := filepath.Join(dir, "inventory.csv"), filepath.Join(dir, "topology.csv")
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(inventoryPath, inventory.Content, 0o644), os.WriteFile(cablingPath, cabling.Content, 0o644)); err != nil {
-		return err
-	}
-	run := func(command *exec.Cmd) error {
-		output, err := command.StdoutPipe()
-		command.Stderr = command.Stdout
-		if err == nil {
-			err = command.Start()
-		}
-		if err != nil {
-			return err
-		}
-		for lines := bufio.NewScanner(output); lines.Scan(); {
-			progress("  %s", lines.Text())
-		}
-		_ = output.Close()
-		return command.Wait()
-	}
-	progress("fabric generate, from %s and %s", inventory.Name, cabling.Name)
-	if err := run(exec.CommandContext(ctx, l.Agent, "fabric", "generate",
-		"--inventory", inventoryPath, "--topology", cablingPath, "--out", dir, "--accept", strings.Join(l.Accept, ","))); err != nil {
-		return fmt.Errorf("fabric generate: %w", err)
-	}
-	progress("fabric push, through the controller's REST API")
-	// Only the switches are on the management network, and no proxy can reach it.
-	first := l.Fabric.Switches[0].Name
-	push, err := l.Command(ctx, first, "NO_PROXY=*", "ucentral-agent", "fabric", "push", dir, "--inventory", inventoryPath, "--canary", first,
-		"--gateway", restAddress(), "--token-file", l.tokenFile(), "--ca", filepath.Join(l.Root(first), "etc/ucentral/cas.pem"))
+	output, err := command.StdoutPipe()
+	command.Stderr = command.Stdout
 	if err == nil {
-		err = run(push)
+		err = command.Start()
 	}
 	if err != nil {
-		return fmt.Errorf("fabric push: %w", err)
+		return err
+	}
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		progress("  %s", lines.Text())
+	}
+	_ = output.Close()
+	if err := command.Wait(); err != nil {
+		return fmt.Errorf("ucentral-fabric %s: %w", args[0], err)
 	}
 	return nil
+}
+
+// The lab's faults show at once, so its waves need no time to settle.
+const noSettling = "--settle=0s"
+
+// deploy is a fabric's first day: the cables are verified, and then the intent is pushed.
+func (l *Lab) deploy(ctx context.Context, progress func(format string, args ...any)) error {
+	// The switches have only just begun to hear each other.
+	_ = poll(ctx, cablingPatience, func() error { return l.operate(ctx, func(string, ...any) {}, "verify") })
+	if err := l.operate(ctx, progress, "verify"); err != nil {
+		return err
+	}
+	return l.operate(ctx, progress, "push", noSettling)
+}
+
+// tune is a later change: one port gets other ECN thresholds.
+func (l *Lab) tune(ctx context.Context, progress func(format string, args ...any)) error {
+	leaf, port := l.firstServerPort()
+	if leaf == "" {
+		return nil
+	}
+	piece := fmt.Sprintf(`
+switches:
+  %s:
+    fabric:
+      roce:
+        - {select-ports: [%s], ecn: {min-th: 204800, max-th: 819200}}
+`, leaf, port)
+	progress("adding to fabric.yaml:%s", strings.ReplaceAll(strings.TrimRight(piece, "\n"), "\n", "\n"+strings.Repeat(" ", 11)))
+	intent, err := os.ReadFile(l.intentFile())
+	if err == nil {
+		err = os.WriteFile(l.intentFile(), append(intent, piece...), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	err = l.operate(ctx, progress, "diff")
+	if exit, exited := errors.AsType[*exec.ExitError](err); !exited || exit.ExitCode() != 1 {
+		return errors.Join(errors.New("ucentral-fabric diff shows no change"), err)
+	}
+	return l.operate(ctx, progress, "push", noSettling)
+}
+
+// firstServerPort returns "" in a fabric without servers.
+func (l *Lab) firstServerPort() (leaf, port string) {
+	for _, s := range l.Fabric.Switches {
+		for _, cable := range l.Fabric.CablesOf(s.Name) {
+			if _, isSwitch := l.Fabric.Switch(cable.B.Device); !isSwitch {
+				return s.Name, cable.A.Port
+			}
+		}
+	}
+	return "", ""
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +32,7 @@ import (
 const (
 	controllerName = "controller.lab"
 	controllerPort = 15002
+	agentSocket    = "run/ucentral/agent.sock"
 	bootPatience   = 5 * time.Minute
 	// The files that launch hands to the first process.
 	reportFD, lockFD = 3, 4
@@ -103,7 +104,11 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		return err
 	}
 	f.controller.Start(devices)
-	if err := f.serveREST(); err != nil {
+	err = f.serveOperator(ca)
+	if err == nil && l.Transport == BySSH {
+		err = l.prepareSSH()
+	}
+	if err != nil {
 		return err
 	}
 	commands, err := net.Listen("unix", l.socket())
@@ -135,9 +140,7 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 	return err
 }
 
-func controllerAddress() string {
-	return netip.AddrPortFrom(managementAddress(1).Addr(), controllerPort).String()
-}
+func controllerAddress() string { return operatorAddress(controllerPort) }
 
 // install writes a switch's file system.
 func (f *fabric) install(s topology.Switch, ca *controller.CA) error {
@@ -147,12 +150,14 @@ func (f *fabric) install(s topology.Switch, ca *controller.CA) error {
 		return err
 	}
 	root := f.Root(s.Name)
-	settings := append([]string{"server: " + controllerAddress(), "server-name: " + controllerName}, f.AgentLines...)
-	settings = append(settings, f.intSettings()...)
+	settings := append(slices.Clone(f.AgentLines), f.intSettings()...)
+	if f.Transport != BySSH {
+		settings = append([]string{"server: " + controllerAddress(), "server-name: " + controllerName}, settings...)
+	}
 	problems := []error{
 		image.Build(root, f.spec(s)),
 		frr.Install(root, vtysh),
-		device.InstallCommands(root, []string{self, RelayCommand}, "config", "systemctl"),
+		device.InstallCommands(root, []string{self, RelayCommand}, "config", "systemctl", "sonic-installer", "reboot"),
 		ca.WriteFiles(filepath.Join(root, "etc/ucentral"), controller.Identity{Name: s.Serial()}),
 		image.WriteFile(root, "etc/ucentral/agent.yaml", strings.Join(settings, "\n")+"\n", 0o644),
 	}
@@ -207,7 +212,10 @@ func (f *fabric) booted() error {
 		if _, err := os.Stat(device.Socket(f.Root(s.Name))); err != nil {
 			return fmt.Errorf("%s has not booted", s.Name)
 		}
-		if f.Agent != "" && !f.controller.Device(s.Serial()).Connected {
+		if _, err := os.Stat(filepath.Join(f.Root(s.Name), agentSocket)); err != nil && f.Agent != "" {
+			return fmt.Errorf("the agent of %s has not started; see %s", s.Name, process.LogFile(f.Root(s.Name), "ucentral-agent"))
+		}
+		if f.Agent != "" && f.Transport != BySSH && !f.controller.Device(s.Serial()).Connected {
 			return fmt.Errorf("the agent of %s has not connected; see %s", s.Name, process.LogFile(f.Root(s.Name), "ucentral-agent"))
 		}
 	}

@@ -59,8 +59,10 @@ type Plan struct {
 	Reference   string          `json:"reference"`   // the folder with SONiC's models; empty for skeletal ones
 	Agent       string          `json:"agent"`       // the agent's binary; empty for switches without one
 	AgentLines  []string        `json:"agent-lines"` // added to every agent.yaml
+	// Transport is ByGateway, or BySSH for switches that have an sshd and no controller. "" is the former.
+	Transport string `json:"transport"`
 
-	// Demo generates its documents from these files, by default the reference fabric's, and accepts these problems in them.
+	// The operator's intent has these files, by default the reference fabric's, and accepts these problems in them.
 	Inventory, Topology string   `json:"-"`
 	Accept              []string `json:"-"`
 }
@@ -168,9 +170,21 @@ func (l *Lab) check() error {
 			problems = append(problems, fmt.Errorf("the lab has its own %s; use another --dir", hidden))
 		}
 	}
-	for _, need := range [][2]string{
-		{"redis-server", "redis-server"}, {"vtysh", "frr"}, {filepath.Join(frr.DaemonDir, "bgpd"), "frr"}, {"nsenter", "util-linux"},
-	} {
+	needs := [][2]string{{"redis-server", "redis-server"}, {"vtysh", "frr"}, {filepath.Join(frr.DaemonDir, "bgpd"), "frr"}, {"nsenter", "util-linux"}}
+	switch l.Transport {
+	case "", ByGateway:
+	case BySSH:
+		needs = append(needs, [2]string{sshd, "openssh-server"}, [2]string{"ssh", "openssh-client"})
+		if os.Geteuid() != 0 {
+			problems = append(problems, errors.New("the switches' sshd needs root"))
+		}
+	default:
+		return control.Usagef("transport %q: expected %s or %s", l.Transport, ByGateway, BySSH)
+	}
+	if _, taken := l.Fabric.Switch(Operator); taken {
+		problems = append(problems, fmt.Errorf("no switch of the lab can be called %s", Operator))
+	}
+	for _, need := range needs {
 		if _, err := exec.LookPath(need[0]); err != nil {
 			problems = append(problems, fmt.Errorf("%s is missing: install %s", need[0], need[1]))
 		}
@@ -197,7 +211,7 @@ func (l *Lab) lock() (*os.File, error) {
 // clear removes what a lab put in the directory. It touches nothing unless the plan shows that one did.
 func (l *Lab) clear() error {
 	switches := filepath.Dir(l.Root("any"))
-	paths := []string{switches, l.socket(), l.logFile(), l.tokenFile(), l.planDir(), l.planFile()}
+	paths := []string{switches, l.socket(), l.logFile(), l.tokenFile(), l.planDir(), l.imageDir(), l.planFile()}
 	_, planErr := load(l.Dir)
 	for _, path := range paths {
 		if _, err := os.Lstat(path); err == nil && planErr != nil {
@@ -236,6 +250,9 @@ func Up(ctx context.Context, dir string, plan Plan, detached bool) (*Lab, error)
 		return nil, err
 	}
 	if err := os.WriteFile(l.planFile(), text, 0o644); err != nil {
+		return nil, err
+	}
+	if err := l.writeIntent(); err != nil {
 		return nil, err
 	}
 	return l, l.launch(ctx, lock, detached)

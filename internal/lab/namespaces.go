@@ -31,6 +31,8 @@ func managementAddress(host int) netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(host)}), 24)
 }
 
+func switchAddress(index int) netip.Prefix { return managementAddress(11 + index) }
+
 func privateDirs() []string { return []string{"/run", "/var/tmp"} }
 
 // namespaceFile names the network namespace of a switch, or of a NIC given as server/port.
@@ -53,7 +55,7 @@ func isolateFiles() error {
 		}
 	}
 	for name, content := range map[string]string{
-		"passwd": "root:x:0:0::/root:/bin/sh\nfrr:x:0:0::/:/bin/false\n",
+		"passwd": "root:x:0:0::" + home + ":/bin/sh\nfrr:x:0:0::/:/bin/false\n" + sshUser + ":*:0:0::" + home + ":/bin/sh\nsshd:*:65534:65534::/run/sshd:/bin/false\n",
 		"group":  "root:x:0:\nfrr:x:0:\nfrrvty:x:0:frr\n",
 	} {
 		if err := os.WriteFile("/run/"+name, []byte(content), 0o644); err != nil {
@@ -218,5 +220,5 @@ func (w *wiring) addSwitch(name string, i int, management *netlink.Bridge) error
 	if err := netlink.LinkAdd(veth); err != nil {
 		return err
 	}
-	return w.enter(name, func() error { return bringUp(kernel.Management, managementAddress(11+i)) })
+	return w.enter(name, func() error { return bringUp(kernel.Management, switchAddress(i)) })
 }

@@ -42,6 +42,13 @@ func RunSwitch(ctx context.Context, dir, name string) error {
 	if err := l.addContainers(&options, s, mac); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	if l.Transport == BySSH {
+		server, err := startSSHD(options.Root)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		defer server.Kill()
+	}
 	booted, err := device.Boot(options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

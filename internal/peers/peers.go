@@ -170,3 +170,14 @@ func (l *Links) ports(link string) (ports []string) {
 	slices.SortFunc(ports, configdb.CompareNames)
 	return ports
 }
+
+// Networks returns the IPv4 prefixes that the default VRF is to advertise.
+func Networks(db configdb.DB) (prefixes []netip.Prefix) {
+	for _, key := range db.Keys("BGP_GLOBALS_AF_NETWORK") {
+		text, isDefault := strings.CutPrefix(key, "BGP_GLOBALS_AF_NETWORK|default|ipv4_unicast|")
+		if prefix, err := netip.ParsePrefix(text); isDefault && err == nil {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return prefixes
+}

@@ -3,6 +3,7 @@ package ports
 
 import (
 	"strconv"
+	"strings"
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
@@ -87,6 +88,14 @@ func (s *Settings) set(port *configdb.Port, one setting) {
 		s.byPort[port] = map[string]setting{}
 	}
 	s.byPort[port][one.field] = one
+}
+
+// Describe gives a port a description, unless the document states one.
+func (s *Settings) Describe(name, text string, at jsondoc.Value) {
+	port := s.facts.Ports.Lookup(name)
+	if _, stated := s.byPort[port]["description"]; !stated {
+		s.set(port, setting{field: "description", value: strings.TrimSpace(text), at: at})
+	}
 }
 
 // BringUp decides the admin state of each port whose document does not state it. Only a role brings a port up:

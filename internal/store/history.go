@@ -25,6 +25,8 @@ type Revision struct {
 	Hash   string          `json:"hash"`
 	Impact configdb.Impact `json:"impact"`
 	Diff   []configdb.Edit `json:"diff"`
+	// Rollout is the document's mark, if ucentral-fabric sent it.
+	Rollout string `json:"rollout,omitempty"`
 	// Document is "" where the agent then owned nothing.
 	Document string `json:"document,omitempty"`
 }

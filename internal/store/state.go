@@ -103,6 +103,8 @@ type Notes struct {
 	// Drain is the operator's. Quarantined has the ports that the agent has drained, and since when.
 	Drain       bgp.Drain            `json:"drain,omitzero"`
 	Quarantined map[string]time.Time `json:"quarantined,omitempty"`
+	// DrainedFor is the rollout that has drained the whole switch, and is to end that.
+	DrainedFor string `json:"drained-for,omitempty"`
 	// OwedPasswords has what some groups are to get back in FRR, which did not answer when the document's left. "" is none.
 	OwedPasswords map[string]string `json:"passwords,omitempty"`
 	// Silences may have run out. Those go when the list next changes.

@@ -33,16 +33,21 @@ func notificationFrame(method string, params members) ([]byte, error) {
 	head := `{"jsonrpc":"2.0","method":"` + method + `","params":`
 	room, size := maxSentFrame-len(head)-1, len(encoded)
 	if size > room {
-		var packed bytes.Buffer
-		stream := zlib.NewWriter(&packed)
-		_, _ = stream.Write(encoded) // a bytes.Buffer takes everything
-		_ = stream.Close()
-		encoded, _ = json.Marshal(members{"compress_64": packed.Bytes(), "compress_sz": size})
+		encoded = compress(encoded)
 	}
 	if len(encoded) > room {
 		return nil, fmt.Errorf("%d bytes, %d when compressed, do not fit in a frame of %d", size, len(encoded), maxSentFrame)
 	}
 	return fmt.Appendf(nil, "%s%s}", head, encoded), nil
+}
+
+func compress(text []byte) json.RawMessage {
+	var packed bytes.Buffer
+	stream := zlib.NewWriter(&packed)
+	_, _ = stream.Write(text) // a bytes.Buffer takes everything
+	_ = stream.Close()
+	encoded, _ := json.Marshal(members{"compress_64": packed.Bytes(), "compress_sz": len(text)})
+	return encoded
 }
 
 // statusMembers encodes a status so that its reply fits in one frame. Replies cannot be compressed.

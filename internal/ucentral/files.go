@@ -50,7 +50,7 @@ func (c *Client) upload(ctx context.Context, uri, name string, content []byte) e
 	if len(content) > MaxUpload {
 		return fmt.Errorf("%s has %d bytes, and the controller takes at most %d", name, len(content), MaxUpload)
 	}
-	transport, err := c.fileTransport()
+	transport, err := c.config.fileTransport()
 	err = cmp.Or(CheckUploadURI(uri), err)
 	if err != nil {
 		return err
@@ -90,8 +90,8 @@ func (c *Client) upload(ctx context.Context, uri, name string, content []byte) e
 }
 
 // Download opens a file at an http or https address. No error quotes the address, which can hold a key.
-func (c *Client) Download(ctx context.Context, uri string) (io.ReadCloser, error) {
-	transport, err := c.fileTransport()
+func (c Config) Download(ctx context.Context, uri string) (io.ReadCloser, error) {
+	transport, err := c.withDefaults().fileTransport()
 	if err != nil {
 		return nil, err
 	}
@@ -110,22 +110,22 @@ func (c *Client) Download(ctx context.Context, uri string) (io.ReadCloser, error
 }
 
 // fileTransport also trusts the system's CAs, since a file server's certificate is often a public one.
-func (c *Client) fileTransport() (*http.Transport, error) {
+func (c Config) fileTransport() (*http.Transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range []string{c.config.CAFile, cmp.Or(c.config.UploadCAFile, c.config.CAFile)} {
+	for _, file := range []string{c.CAFile, cmp.Or(c.UploadCAFile, c.CAFile)} {
 		bundle, err := os.ReadFile(file)
-		if err != nil {
+		if err != nil && (file != c.CAFile || c.Server != "") { // a switch without a controller needs no CA of its own
 			return nil, err
 		}
 		roots.AppendCertsFromPEM(bundle)
 	}
 	dialTLS := func(ctx context.Context, network, address string) (net.Conn, error) {
-		return c.config.dialFileServer(ctx, network, address, roots)
+		return c.dialFileServer(ctx, network, address, roots)
 	}
-	return &http.Transport{DialContext: c.config.Dial, DialTLSContext: dialTLS, DisableKeepAlives: true, DisableCompression: true}, nil
+	return &http.Transport{DialContext: c.Dial, DialTLSContext: dialTLS, DisableKeepAlives: true, DisableCompression: true}, nil
 }
 
 // dialFileServer accepts the controller's common name on the controller's own host, whose file server often has the same certificate.

@@ -53,6 +53,17 @@ func (c *Call) send(status Status) {
 	}
 }
 
+// ReplyWith answers with success, and with a further member of the result. That is compressed, as a large notification's params are.
+func (c *Call) ReplyWith(name string, value json.RawMessage) error {
+	packed := compress(value)
+	if len(packed) > listRoom {
+		return fmt.Errorf("the answer takes %d bytes when compressed, and a frame has room for %d", len(packed), listRoom)
+	}
+	c.replied = true
+	c.from.reply(c.cmd, Status{Text: "done"}, members{name: packed})
+	return nil
+}
+
 // ReplyOutput answers a script.
 func (c *Call) ReplyOutput(code int, text, output string) {
 	c.cmd.output = &output
@@ -97,7 +108,9 @@ func (c *Client) work(ctx context.Context) {
 
 func (c *Client) runJob(ctx context.Context, j job) {
 	const syslogError = 3
-	c.log.Info("command from the controller", "method", j.cmd.method)
+	if j.cmd.method != "fixedconfig" { // ucentral-fabric asks often, and what it changes is logged anyway
+		c.log.Info("command from the controller", "method", j.cmd.method)
+	}
 	switch err := j.handler(ctx, j.Call); {
 	case err != nil && !j.replied:
 		j.from.refuse(j.cmd, err.Error())

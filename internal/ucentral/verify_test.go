@@ -60,7 +60,7 @@ func TestTheControllersFileServerMayHaveItsCertificate(t *testing.T) {
 	r.config.ServerName = "gw.example.net"
 	for server, accepted := range map[string]bool{"127.0.0.1": true, "127.0.0.2": false} {
 		r.config.Server = server
-		transport := must(NewClient(r.config, r.device).fileTransport())
+		transport := must(r.config.withDefaults().fileTransport())
 		response, err := transport.RoundTrip(must(http.NewRequestWithContext(r.ctx, http.MethodGet, files.URL, nil)))
 		if err == nil {
 			check(response.Body.Close())

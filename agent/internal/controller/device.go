@@ -19,7 +19,6 @@ import (
 	"ucentral-agent/internal/settings"
 	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/state"
-	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/ucentral"
 	"ucentral-agent/telemetry/inband"
 )
@@ -39,14 +38,11 @@ type Device struct {
 }
 
 // NewDevice makes a device and its link, which does nothing until it runs. The caller fills in the other fields before that.
-func NewDevice(host sonic.Host, s *settings.Settings, log *slog.Logger) *Device {
+func NewDevice(host sonic.Host, s *settings.Settings, machine *remote.Machine, log *slog.Logger) *Device {
 	d := &Device{Host: host, Settings: s}
 	config := s.Link(host)
 	config.Log = log
-	config.Handlers = remote.Switch{
-		Host: host, VRF: s.VRF, Allowed: s.AllowCommands, Daemon: d,
-		ScratchDir: host.Path(api.RunDir), ImageDir: host.Path(store.Dir),
-	}.Handlers()
+	config.Handlers = remote.Switch{Machine: machine, Allowed: s.AllowCommands, Daemon: d, ScratchDir: host.Path(api.RunDir)}.Handlers()
 	d.Link = ucentral.NewClient(config, d)
 	return d
 }
@@ -62,8 +58,7 @@ func (d *Device) Configure(ctx context.Context, uuid uint64, document []byte, or
 	})
 	answer := ucentral.Status{Error: ucentral.Applied, Text: outcome.Text}
 	for _, problem := range outcome.Problems {
-		// A pending part with no path is a held hand edit: the switch then differs from the document.
-		if problem.Severity == jsondoc.Invalid || problem.Severity == jsondoc.Unsupported || (problem.Severity == jsondoc.Pending && problem.Path == "") {
+		if problem.LeavesOut() {
 			answer.Error = ucentral.AppliedInPart
 			answer.Rejected = append(answer.Rejected, ucentral.Rejection{Parameter: problem.Path, Reason: problem.Reason})
 		}
@@ -124,11 +119,6 @@ func (d *Device) CheckSerial(ctx context.Context) error {
 		rows, _ = d.Host.SavedConfig()
 	}
 	return d.Settings.CheckSerial(d.Link.Link().Serial, rows[configdb.Metadata]["mac"])
-}
-
-// Pause waits for a change under way, and allows no other until resume is called.
-func (d *Device) Pause(ctx context.Context, activity string) (resume func(), err error) {
-	return d.Writer.Pause(ctx, activity)
 }
 
 // Forget erases the agent's state. It is called only during a pause.

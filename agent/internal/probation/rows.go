@@ -60,11 +60,8 @@ func touchesRouting(plan *configdb.Plan, sessions []peers.Session) bool {
 
 // networks returns the prefixes that a CONFIG_DB advertises in the default VRF.
 func networks(db configdb.DB) (prefixes []string) {
-	for _, key := range db.Keys("BGP_GLOBALS_AF_NETWORK") {
-		text, isDefault := strings.CutPrefix(key, "BGP_GLOBALS_AF_NETWORK|default|ipv4_unicast|")
-		if prefix, err := netip.ParsePrefix(text); isDefault && err == nil {
-			prefixes = append(prefixes, prefix.String())
-		}
+	for _, prefix := range peers.Networks(db) {
+		prefixes = append(prefixes, prefix.String())
 	}
 	return prefixes
 }

@@ -7,14 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/ucentral"
 )
 
 // Daemon is what the commands need of the agent.
 type Daemon interface {
-	// Pause waits for a change under way, and allows no other until resume is called.
-	Pause(ctx context.Context, activity string) (resume func(), err error)
 	// CheckSerial returns an error if the controller takes this switch for another.
 	CheckSerial(ctx context.Context) error
 	// Forget erases the agent's state. It is called only during a pause.
@@ -25,27 +22,25 @@ type Daemon interface {
 
 // Switch is the switch that the commands act on.
 type Switch struct {
-	Host    sonic.Host
-	VRF     sonic.VRF
+	*Machine
 	Allowed []string
-	// ScratchDir takes the files of a running command, and ImageDir, which is on disk, an image that is being installed.
-	ScratchDir, ImageDir string
-	Daemon               Daemon
+	// ScratchDir takes the files of a running command.
+	ScratchDir string
+	Daemon     Daemon
 }
 
 // Handlers returns the commands by method.
 func (s Switch) Handlers() map[string]ucentral.Handler {
-	// A reboot must not cut an installation short, nor one change of identity another.
-	exclusive := make(turn, 1)
 	return map[string]ucentral.Handler{
-		"reboot":     s.ifMeantForUs(exclusive.take(s.reboot)),
-		"upgrade":    s.ifMeantForUs(exclusive.take(s.upgrade)),
-		"factory":    s.ifMeantForUs(exclusive.take(s.factory)),
-		"certupdate": exclusive.take(s.updateCertificates),
-		"transfer":   s.ifMeantForUs(exclusive.take(s.transfer)),
-		"leds":       s.leds,
-		"trace":      s.ifMeantForUs(s.trace),
-		"script":     s.ifMeantForUs(s.script),
+		"reboot":      s.ifMeantForUs(s.alone(s.reboot)),
+		"upgrade":     s.ifMeantForUs(s.alone(s.upgrade)),
+		"factory":     s.ifMeantForUs(s.alone(s.factory)),
+		"certupdate":  s.alone(s.updateCertificates),
+		"transfer":    s.ifMeantForUs(s.alone(s.transfer)),
+		"fixedconfig": s.ifMeantForUs(s.relay),
+		"leds":        s.leds,
+		"trace":       s.ifMeantForUs(s.trace),
+		"script":      s.ifMeantForUs(s.script),
 		"rtty": func(context.Context, *ucentral.Call) error {
 			return errors.New("this switch opens no remote shell; use SSH")
 		},
@@ -62,18 +57,14 @@ func (s Switch) ifMeantForUs(handler ucentral.Handler) ucentral.Handler {
 	}
 }
 
-// turn lets one of several commands run at a time.
-type turn chan struct{}
-
-func (t turn) take(handler ucentral.Handler) ucentral.Handler {
+// alone keeps a reboot from cutting an installation short, and one change of identity another.
+func (s Switch) alone(handler ucentral.Handler) ucentral.Handler {
 	return func(ctx context.Context, call *ucentral.Call) error {
-		select {
-		case t <- struct{}{}:
-			defer func() { <-t }()
-			return handler(ctx, call)
-		default:
-			return errors.New("a reboot, upgrade, factory reset, certificate update or transfer is under way")
+		if !s.turn.TryLock() {
+			return errTurnTaken
 		}
+		defer s.turn.Unlock()
+		return handler(ctx, call)
 	}
 }
 
@@ -82,14 +73,4 @@ func (s Switch) permit(command string) error {
 		return nil
 	}
 	return fmt.Errorf("%s is off on this switch: add it to allow-commands in /etc/ucentral/agent.yaml", command)
-}
-
-// need checks for programs before the reply, after which a failure can only be logged.
-func (s Switch) need(programs ...string) error {
-	for _, program := range programs {
-		if _, err := s.Host.Find(program); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -32,32 +32,48 @@ const (
 func (s Switch) upgrade(ctx context.Context, call *ucentral.Call) error {
 	// The gateway sends signature, and PROTOCOL.md calls it FWsignature.
 	var params struct{ URI, Signature, FWSignature string }
-	if err := errors.Join(s.permit("upgrade"), call.Params(&params), s.need("sonic-installer", "reboot")); err != nil {
+	if err := errors.Join(s.permit("upgrade"), call.Params(&params)); err != nil {
 		return err
 	}
-	// sonic-installer takes anything else for a local file, or for an option.
-	image, err := url.Parse(params.URI)
-	if err != nil || (image.Scheme != "http" && image.Scheme != "https") || image.Hostname() == "" {
-		return errors.New("uri must be an http or https address")
-	}
-	digest, err := parseDigest(cmp.Or(params.Signature, params.FWSignature))
+	image, err := s.checkImage(params.URI, cmp.Or(params.Signature, params.FWSignature))
 	if err != nil {
 		return err
 	}
-	if digest == nil && image.Scheme == "http" {
-		return errors.New("anyone on the way can replace an image from plain http: give its SHA-256 digest as the signature, or use https")
-	}
-	call.Reply(ucentral.Applied, "installing the image; the switch reboots if that succeeds")
+	call.Reply(ucentral.Applied, installing)
 	progress := func(operation string, percentage int) {
 		call.Link.Event("firmware_upgrade_status", map[string]any{"operation": operation, "percentage": percentage})
 	}
 	progress("install", 0)
-	if err := s.install(ctx, call.Link, image.String(), digest); err != nil {
+	if err := s.install(ctx, image); err != nil {
 		progress("failed", 0)
 		return err
 	}
 	progress("install", 100)
-	return s.restart(ctx, call, "rebooting into a new image", func() error { return nil })
+	return s.restartFor(ctx, call, "rebooting into a new image", func() error { return nil })
+}
+
+const installing = "installing the image; the switch reboots if that succeeds"
+
+// image is where to get one, and its digest if that is known.
+type image struct {
+	address string
+	digest  []byte
+}
+
+func (m *Machine) checkImage(uri, signature string) (image, error) {
+	if err := m.need("sonic-installer", "reboot"); err != nil {
+		return image{}, err
+	}
+	// sonic-installer takes anything else for a local file, or for an option.
+	address, err := url.Parse(uri)
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" {
+		return image{}, errors.New("uri must be an http or https address")
+	}
+	digest, err := parseDigest(signature)
+	if err == nil && digest == nil && address.Scheme == "http" {
+		err = errors.New("anyone on the way can replace an image from plain http: give its SHA-256 digest as the signature, or use https")
+	}
+	return image{address.String(), digest}, err
 }
 
 // parseDigest returns nil for no signature. The switch holds no vendor's key, so a digest is the only kind that it can check.
@@ -77,19 +93,20 @@ func parseDigest(signature string) ([]byte, error) {
 }
 
 // install hands sonic-installer the address, or with a digest the very file that was checked.
-func (s Switch) install(ctx context.Context, link *ucentral.Client, source string, digest []byte) error {
-	if digest != nil {
-		file := filepath.Join(s.ImageDir, "image.bin")
+func (m *Machine) install(ctx context.Context, wanted image) error {
+	source := wanted.address
+	if wanted.digest != nil {
+		file := filepath.Join(m.ImageDir, "image.bin")
 		defer os.Remove(file)
-		if err := download(ctx, link, source, file, digest); err != nil {
+		if err := download(ctx, m.Files, source, file, wanted.digest); err != nil {
 			return fmt.Errorf("nothing was installed: %w", err)
 		}
 		source = file
 	}
-	return s.runLogged(ctx, sonic.Job{Program: "sonic-installer", Args: []string{"install", "-y", source}, VRF: s.VRF.Device(), Limit: installLimit})
+	return m.runLogged(ctx, sonic.Job{Program: "sonic-installer", Args: []string{"install", "-y", source}, VRF: m.VRF.Device(), Limit: installLimit})
 }
 
-func download(ctx context.Context, link *ucentral.Client, address, path string, digest []byte) error {
+func download(ctx context.Context, files ucentral.Config, address, path string, digest []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, installLimit)
 	defer cancel()
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o700) // an image is a program
@@ -102,7 +119,7 @@ func download(ctx context.Context, link *ucentral.Client, address, path string, 
 		return err
 	}
 	room := min(int64(disk.Bavail)*disk.Bsize-spareDisk, maxImage)
-	body, err := link.Download(ctx, address)
+	body, err := files.Download(ctx, address)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (v Views) Register(mux *http.ServeMux) {
 	server.Changes(mux, "show/document", v.document) // a document says more than every admin may read
 	server.Changes(mux, "import", v.describeSwitch)
 	server.Reads(mux, "explain", v.explain)
-	server.Reads(mux, "check/lossless", v.checkLossless)
+	server.Reads(mux, "check/lossless", v.CheckLossless)
 	server.Reads(mux, "show/roce", v.showRoCE)
 	server.Reads(mux, "show/bgp", v.showBGP)
 	server.Reads(mux, "show/ars", v.showARS)
@@ -151,7 +151,8 @@ func (v Views) explain(ctx context.Context, o api.Order) (api.Explanation, error
 	return e, err
 }
 
-func (v Views) checkLossless(ctx context.Context, _ api.Order) (api.LosslessCheck, error) {
+// CheckLossless follows RoCE through the rows that run.
+func (v Views) CheckLossless(ctx context.Context, _ api.Order) (api.LosslessCheck, error) {
 	var check api.LosslessCheck
 	intent := &v.Status.Snapshot().State.Intent
 	for _, group := range intent.Translation.RoCE.Groups {

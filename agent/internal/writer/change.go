@@ -143,7 +143,7 @@ func (c *change) clockStages() []api.StageView {
 func newRevision(next *store.State, who, action string, c *change) store.Revision {
 	revision := store.Revision{
 		Number: next.Revision, Time: time.Now(), Who: who, Action: action, Impact: c.impact(), Diff: []configdb.Edit{},
-		UUID: next.Intent.Translation.UUID, Hash: next.Intent.Translation.Hash, Document: next.Intent.Document,
+		UUID: next.Intent.Translation.UUID, Hash: next.Intent.Translation.Hash, Rollout: next.Intent.Translation.Rollout, Document: next.Intent.Document,
 	}
 	configdb.SortChanges(c.changes)
 	for _, one := range c.changes {

@@ -104,6 +104,9 @@ func (w *Writer) Drain(ctx context.Context, who string, ports []string) (watched
 		return cmp.Or(configdb.Brief(ports), "the switch") + " drained by " + who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
 			all := slices.SortedFunc(slices.Values(slices.Concat(n.Drain.Ports, ports)), configdb.CompareNames)
 			n.Drain = bgp.Drain{Switch: n.Drain.Switch || len(ports) == 0, Ports: slices.Compact(all)}
+			if len(ports) == 0 { // it is the operator's now
+				n.DrainedFor = ""
+			}
 		})
 	})
 	return watched, err
@@ -153,8 +156,34 @@ func (w *Writer) Undrain(ctx context.Context, who string, ports []string) (api.D
 		}
 		return text, w.repairer.changeDrain(ctx, func(n *store.Notes) {
 			n.Drain = bgp.Drain{Switch: n.Drain.Switch && len(ports) > 0, Ports: slices.DeleteFunc(slices.Clone(n.Drain.Ports), named)}
+			if !n.Drain.Switch {
+				n.DrainedFor = ""
+			}
 			n.Quarantined = maps.Clone(n.Quarantined)
 			maps.DeleteFunc(n.Quarantined, func(port string, _ time.Time) bool { return named(port) })
+		})
+	})
+}
+
+// DrainForRollout drains the whole switch, unless an operator has.
+func (w *Writer) DrainForRollout(ctx context.Context, o api.Order) (api.Done, error) {
+	return w.act(ctx, w.changes, func(ctx context.Context) (string, error) {
+		if _, err := drainable(w.env.Records.State.Intent.Translation.Rules, nil); err != nil || o.CheckOnly {
+			return "a drain was checked by " + o.Who, err
+		}
+		return "the switch drained for " + o.Rollout + " by " + o.Who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+			if !n.Drain.Switch || n.DrainedFor != "" {
+				n.Drain.Switch, n.DrainedFor = true, o.Rollout
+			}
+		})
+	})
+}
+
+// EndRolloutDrain leaves an operator's drains and the quarantines in place.
+func (w *Writer) EndRolloutDrain(ctx context.Context, o api.Order) (api.Done, error) {
+	return w.act(ctx, w.changes, func(ctx context.Context) (string, error) {
+		return "the drain for a rollout ended by " + o.Who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+			n.Drain.Switch, n.DrainedFor = n.Drain.Switch && n.DrainedFor == "", ""
 		})
 	})
 }

@@ -7,10 +7,12 @@ import (
 
 // NewNeighbour takes the strings of an LLDP frame. They go on to logs and alarms, so they are kept short and plain.
 func NewNeighbour(system, portID, portDescription string) Neighbour {
-	plain := func(text string) string {
-		return strings.Join(strings.FieldsFunc(text[:min(len(text), 255)], func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	}
-	return Neighbour{System: plain(system), PortID: plain(portID), PortDescription: plain(portDescription)}
+	return Neighbour{System: Plain(system), PortID: Plain(portID), PortDescription: Plain(portDescription)}
+}
+
+// Plain returns one of those strings as it is kept.
+func Plain(text string) string {
+	return strings.Join(strings.FieldsFunc(text[:min(len(text), 255)], func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }
 
 // How much a neighbour says about a cable.

@@ -35,6 +35,7 @@ func (c *Controller) ServeREST(listener net.Listener, secret string) (stop func(
 		"GET /api/v1/device/{serial}/status":       api.forDevice(api.getStatus),
 		"GET /api/v1/device/{serial}/statistics":   api.forDevice(api.getStatistics),
 		"GET /api/v1/device/{serial}/capabilities": api.forDevice(api.getCapabilities),
+		"GET /api/v1/devices":                      api.getSerials,
 		"GET /api/v1/commands":                     api.getCommands,
 		"DELETE /api/v1/command/{id}":              api.deleteCommand,
 		"GET /api/v1/file/{id}":                    api.getFile,

@@ -81,7 +81,7 @@ func answer(w http.ResponseWriter, result entry, err error, strict bool) {
 // postCommand serves the commands that need a connected device. Each is stored only after its first reply.
 func (api *restAPI) postCommand(w http.ResponseWriter, r *http.Request, device Device) {
 	method := r.PathValue("command")
-	if !slices.Contains([]string{"request", "trace", "script", "leds", "reboot"}, method) {
+	if !slices.Contains([]string{"request", "trace", "script", "leds", "reboot", "fixedconfig"}, method) {
 		deny(w, r, http.StatusBadRequest, 1031, "Invalid command.")
 		return
 	}

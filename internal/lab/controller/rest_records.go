@@ -18,6 +18,13 @@ func (api *restAPI) getDevice(w http.ResponseWriter, _ *http.Request, d Device) 
 	})
 }
 
+// getSerials serves the list of devices only in the form that serialOnly asks for.
+func (api *restAPI) getSerials(w http.ResponseWriter, r *http.Request) {
+	serials := api.Serials()
+	offset, _ := strconv.ParseUint(r.URL.Query().Get("offset"), 10, 31)
+	respond(w, http.StatusOK, map[string]any{"serialNumbers": page(r, serials[min(int(offset), len(serials)):])})
+}
+
 func (api *restAPI) getStatus(w http.ResponseWriter, _ *http.Request, d Device) {
 	respond(w, http.StatusOK, map[string]any{
 		"serialNumber": d.Serial, "connected": d.Connected, "UUID": d.ReportedUUID, "firmware": d.Firmware, "lastContact": d.LastContact,

@@ -158,13 +158,18 @@ type Status struct {
 	Notices []string        `json:"notices"`
 }
 
-// Command runs one of the switch's command lines: config, systemctl, vtysh, inject, sync, waiting or status.
+// Command runs one of the switch's command lines: config, systemctl, sonic-installer, reboot, vtysh, inject, sync, waiting or status.
 func (d *Device) Command(ctx context.Context, args []string) (string, error) {
 	switch name, rest := args[0], args[1:]; {
 	case name == "config":
 		return "", d.config(ctx, rest)
 	case name == "systemctl":
 		return d.systemctl(ctx, rest)
+	case name == "sonic-installer":
+		return "", d.installImage(rest)
+	case name == "reboot":
+		d.rebootSoon(ctx)
+		return "", nil
 	case name == "inject" && len(rest) > 0:
 		return "", d.inject(ctx, rest[0], rest[1:])
 	case name == "sync":

@@ -213,7 +213,7 @@ func (d *Device) reboot(ctx context.Context, args []string) error {
 	if err := d.stopContainers(ctx); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(d.options.Root, "run/ucentral")); err != nil {
+	if err := errors.Join(os.RemoveAll(filepath.Join(d.options.Root, "run/ucentral")), d.bootNextImage()); err != nil {
 		return err
 	}
 	if err := d.coldStart(ctx); err != nil {

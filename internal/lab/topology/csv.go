@@ -30,7 +30,7 @@ func Load(inventoryPath, cablingPath string) (Fabric, error) {
 	return Parse(inventory, cabling)
 }
 
-// Parse reads a fabric as fabric generate does, with the default pools. It refuses only what cannot be built,
+// Parse reads a fabric as ucentral-fabric does, with the default pools. It refuses only what cannot be built,
 // so that a poor plan can be tried too.
 func Parse(inventory, cabling fabric.File) (Fabric, error) {
 	plan := fabric.Read(inventory, cabling)

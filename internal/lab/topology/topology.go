@@ -21,7 +21,7 @@ const (
 type Switch struct {
 	Name     string       `json:"name"`
 	MAC      string       `json:"mac"`
-	Role     string       `json:"role"` // leaf or spine
+	Role     string       `json:"role"` // leaf, spine or super-spine
 	ASN      uint32       `json:"asn"`
 	Loopback netip.Prefix `json:"loopback"`
 	Gateway  netip.Prefix `json:"gateway"` // of the leaf's rail; zero on a spine
@@ -142,8 +142,8 @@ func (f Fabric) Check() error {
 		} else {
 			once("MAC " + strings.ToLower(mac.String()))
 		}
-		if s.Role != "leaf" && s.Role != "spine" {
-			refuse("switch %q: role %q is neither leaf nor spine", s.Name, s.Role)
+		if s.Role != "leaf" && s.Role != "spine" && s.Role != "super-spine" {
+			refuse("switch %q: role %q is not leaf, spine or super-spine", s.Name, s.Role)
 		}
 	}
 	for _, c := range f.Cables {

@@ -70,7 +70,7 @@ func check(document []byte, needUUID bool) []jsondoc.Problem {
 		return nil
 	}
 	if needUUID && !root.Get("uuid").Present() {
-		root.Get("uuid").Warn("is missing, and the gateway takes no document without one; `fabric push` adds it")
+		root.Get("uuid").Warn("is missing, and the gateway takes no document without one; `ucentral-fabric push` adds it")
 	}
 	for _, limit := range limits() {
 		limit.check(root, strings.Split(limit.path, "."))

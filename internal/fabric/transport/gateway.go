@@ -1,4 +1,4 @@
-package rollout
+package transport
 
 import (
 	"bytes"
@@ -22,8 +22,6 @@ const (
 	restPort = "16002"
 	// The gateway waits 120 s for a device before it answers.
 	patience = 150 * time.Second
-	// The gateway has 128 threads, and each open connection holds one. The rest are left to its other users.
-	maxConnections = 96
 	// An answer repeats the document.
 	maxAnswerBytes = 16 << 20
 )
@@ -75,6 +73,7 @@ const (
 	invalidToken        = 8
 	expiredToken        = 9
 	securityUnreachable = 13
+	deviceNotConnected  = 1033
 	deviceBusy          = 1145
 )
 
@@ -83,6 +82,8 @@ type denial struct {
 	status      int
 	number      int // the gateway's own, or 0
 	description string
+	// bySwitch is the switch's own refusal of a command, or "".
+	bySwitch string
 }
 
 func (d denial) Error() string {
@@ -94,6 +95,28 @@ func (d denial) Error() string {
 		http.StatusNotFound: "; it knows no switch with this MAC",
 	}[d.number]
 	return strings.TrimSpace(fmt.Sprintf("the gateway answered HTTP %d %.500s", d.status, d.description)) + hint
+}
+
+// Close ends the connections that are kept open, each of which holds one of the gateway's threads.
+func (g *Gateway) Close() { g.client.CloseIdleConnections() }
+
+// whileBusy repeats a command for as long as the switch is busy with another.
+func (g *Gateway) whileBusy(ctx context.Context, send func() error) error {
+	deadline := time.Now().Add(g.busyPatience)
+	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
+		err := send()
+		if denied, _ := errors.AsType[denial](err); denied.number != deviceBusy {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("still busy with another command after %s: %w", g.busyPatience, err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return fmt.Errorf("given up while the switch was busy: %w", err)
+		}
+	}
 }
 
 // call decodes the gateway's answer into answer, unless that is nil.
@@ -118,12 +141,12 @@ func (g *Gateway) call(ctx context.Context, method, path string, body []byte, an
 		return err
 	}
 	if response.StatusCode != http.StatusOK {
-		var failure struct{ ErrorDescription string }
+		var failure struct{ ErrorDescription, ErrorText string }
 		_ = json.Unmarshal(text, &failure) // a proxy's answer has none
 		// ErrorCode is mostly the HTTP status, and the gateway's own number starts the description.
 		digits, _, _ := strings.Cut(failure.ErrorDescription, ":")
 		number, _ := strconv.Atoi(digits)
-		return denial{response.StatusCode, number, strings.ReplaceAll(failure.ErrorDescription, g.token, "(token)")}
+		return denial{response.StatusCode, number, strings.ReplaceAll(failure.ErrorDescription, g.token, "(token)"), failure.ErrorText}
 	}
 	if answer == nil {
 		return nil

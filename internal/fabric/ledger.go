@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,24 +16,22 @@ import (
 	"ucentral-agent/internal/atomicfile"
 )
 
-// The record of what the pools gave, kept beside the documents. Its name cannot be a document's.
-const (
-	ledgerName   = "assignments.lock"
-	ledgerFormat = 1
-)
+// LedgerName is the record of what the pools gave. Its name cannot be a document's.
+const LedgerName = "assignments.lock"
+
+const ledgerFormat = 1
 
 type ledger struct {
 	Format   int         `json:"format"`
 	Switches Assignments `json:"switches"`
+	NICs     nicSlots    `json:"nics,omitempty"`
 }
 
-// Options are the choices of Generate.
+// Options are the choices of Complete.
 type Options struct {
 	Pools  Pools
 	Style  Style
 	Accept []Kind
-	// Force replaces documents that were edited.
-	Force bool
 }
 
 // DefaultOptions accepts no problem.
@@ -48,45 +47,46 @@ func (o Options) Check() error {
 	return errors.Join(o.Pools.Check(), o.Style.Check())
 }
 
-// DocumentPath returns where a switch's document is in a directory.
-func DocumentPath(dir string, s *Device) string { return filepath.Join(dir, s.Name+".json") }
+// Ledger is what the pools have given, which is yet to be saved.
+type Ledger struct {
+	path   string
+	record ledger
+	needed bool
+}
 
-// Generate completes and checks the plan. Only if that leaves no problem does it write the documents into dir.
-func (p *Plan) Generate(dir string, options Options) (Summary, error) {
-	ledgerPath := filepath.Join(dir, ledgerName)
-	earlier, err := readLedger(ledgerPath)
+// Complete fills the plan's empty cells, keeping what the record in dir has, and checks it. It writes nothing.
+func (p *Plan) Complete(dir string, options Options) (Summary, *Ledger, error) {
+	path := filepath.Join(dir, LedgerName)
+	earlier, err := readLedger(path)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, nil, err
 	}
-	assigned := p.Assign(options.Pools, earlier)
-	p.noteOutsiders(ledgerPath, options.Pools, assigned)
+	p.routed = options.Style.Routed
+	record := ledger{Format: ledgerFormat, Switches: p.Assign(options.Pools, earlier.Switches), NICs: earlier.NICs}
+	if p.routed {
+		record.NICs = assignSlots(p, earlier.NICs)
+	}
+	p.noteOutsiders(path, options.Pools, record.Switches)
 	summary := p.Check(options.Accept...)
-	if len(p.Problems) > 0 {
-		return summary, nil
+	if len(p.Problems) == 0 {
+		p.noteSharedSeed(options.Style)
 	}
-	p.noteSharedSeed(options.Style)
-	if !options.Force {
-		if err := p.refuseEdited(dir, options.Style); err != nil {
-			return summary, err
-		}
+	return summary, &Ledger{path, record, !reflect.DeepEqual(record, earlier) && len(record.Switches)+len(record.NICs)+len(earlier.Switches) > 0}, nil
+}
+
+// Save comes before any document is written or sent, so that none holds a value that the record lacks.
+func (l *Ledger) Save() error {
+	if !l.needed {
+		return nil
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return summary, err
+	text, err := json.MarshalIndent(l.record, "", "  ")
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(l.path), 0o755)
 	}
-	// The record comes first, so that no document holds a value that it lacks.
-	if len(assigned)+len(earlier) > 0 {
-		text, err := json.MarshalIndent(ledger{ledgerFormat, assigned}, "", "  ")
-		if err == nil {
-			err = atomicfile.Write(ledgerPath, append(text, '\n'), 0o644)
-		}
-		if err != nil {
-			return summary, err
-		}
+	if err != nil {
+		return err
 	}
-	if err := p.writeDocuments(dir, options.Style); err != nil {
-		return summary, err
-	}
-	return summary, p.noteStrays(dir)
+	return atomicfile.Write(l.path, append(text, '\n'), 0o644)
 }
 
 // noteSharedSeed says how to give the tiers different hash seeds. The device type that gives the seed also chooses the
@@ -95,7 +95,7 @@ func (p *Plan) noteSharedSeed(style Style) {
 	hasSpine := slices.ContainsFunc(p.Switches, func(s *Device) bool { return s.Role == Spine })
 	if hasSpine && cmp.Or(style.LeafType, factoryType) == cmp.Or(style.SpineType, factoryType) {
 		p.note("both tiers have one hash seed, so flows that share an uplink also share the spine's next link. " +
-			"--leaf-type ToRRouter gives the leaves another device-type, and with it another seed from their next boot; " +
+			"--leaf-type ToRRouter, or a piece with fabric.hash.device-type, gives the leaves another device-type, and with it another seed from their next boot; " +
 			"it also makes `config qos reload` use buffers_defaults_t0.j2 in place of t1, so check that their HwSKU has it")
 	}
 }
@@ -105,7 +105,7 @@ func (p *Plan) noteOutsiders(ledgerPath string, pools Pools, assigned Assignment
 	var names []string
 	for _, s := range p.Switches {
 		a := assigned[strings.ToLower(s.Name)]
-		if s.Role == Spine {
+		if s.Role != Leaf {
 			a.ASN = 0 // it may be another spine's
 		}
 		if !pools.hold(a) {
@@ -118,12 +118,12 @@ func (p *Plan) noteOutsiders(ledgerPath string, pools Pools, assigned Assignment
 	}
 }
 
-func readLedger(path string) (Assignments, error) {
+func readLedger(path string) (ledger, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return ledger{}, nil
 	} else if err != nil {
-		return nil, err
+		return ledger{}, err
 	}
 	var l ledger
 	err = json.Unmarshal(text, &l)
@@ -143,22 +143,7 @@ func readLedger(path string) (Assignments, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; restore it, or remove it to assign afresh", path, err)
+		return l, fmt.Errorf("%s: %w; restore it, or remove it to assign afresh", path, err)
 	}
-	return l.Switches, nil
-}
-
-func (p *Plan) noteStrays(dir string) error {
-	entries, err := os.ReadDir(dir)
-	var strays []string
-	for _, entry := range entries {
-		name, isDocument := strings.CutSuffix(entry.Name(), ".json")
-		if s := p.byName[strings.ToLower(name)]; isDocument && (s == nil || s.Role == Server) {
-			strays = append(strays, entry.Name())
-		}
-	}
-	if len(strays) > 0 {
-		p.note("%s also holds documents of switches that are not in the inventory: %s", dir, configdb.Brief(strays))
-	}
-	return err
+	return l, nil
 }

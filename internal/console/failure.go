@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"bytes"
@@ -12,25 +12,21 @@ import (
 	"ucentral-agent/internal/redact"
 )
 
-// shownError ends a command with exitFailed after it has said why in its own words. Only --json prints the reason.
-type shownError struct {
-	reason string
-	// problems is a list, or nil where the command's result has them.
-	problems any
+// ShownError ends a command with exitFailed after it has said why in its own words. Only --json prints the reason.
+type ShownError struct {
+	Reason string
+	// Problems is a list, or nil where the command's result has them.
+	Problems any
 }
 
-func (e shownError) Error() string { return e.reason }
+func (e ShownError) Error() string { return e.Reason }
 
-// failIf returns err, or else fails a command that has shown its result.
-func failIf(failed bool, reason string, err error) error {
+// FailIf returns err, or else fails a command that has shown its result.
+func FailIf(failed bool, reason string, err error) error {
 	if err == nil && failed {
-		return shownError{reason: reason}
+		return ShownError{Reason: reason}
 	}
 	return err
-}
-
-func refusalOf(problems []jsondoc.Problem) string {
-	return "the document is refused: " + jsondoc.Summarise(problems, jsondoc.Invalid, jsondoc.Unsupported)
 }
 
 // asksForJSON reads a command line that was too wrong for its flags to be read.
@@ -54,8 +50,8 @@ func failureJSON(err error, result []byte) []byte {
 		Error    string `json:"error"`
 		Problems any    `json:"problems,omitempty"`
 	}{Error: err.Error()}
-	if shown, is := errors.AsType[shownError](err); is {
-		failure.Problems = shown.problems
+	if shown, is := errors.AsType[ShownError](err); is {
+		failure.Problems = shown.Problems
 	}
 	if unread, is := errors.AsType[*jsondoc.YAMLError](err); is {
 		failure.Problems = []jsondoc.Problem{{Severity: jsondoc.Invalid, Line: unread.Line, Reason: unread.Reason}}
@@ -74,5 +70,5 @@ func failureJSON(err error, result []byte) []byte {
 	return joined.Bytes()
 }
 
-// isBareFailure reports whether a command's JSON holds an error and no result.
-func isBareFailure(printed []byte) bool { return bytes.HasPrefix(printed, []byte(`{"error":`)) }
+// IsBareFailure reports whether a command's JSON holds an error and no result.
+func IsBareFailure(printed []byte) bool { return bytes.HasPrefix(printed, []byte(`{"error":`)) }

@@ -1,4 +1,4 @@
-package rollout
+package transport
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"ucentral-agent/internal/fabric"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 
 var errOffline = errors.New("not connected to the gateway; nothing was sent")
 
-// command is the gateway's record of a push.
+// command is the gateway's record of one.
 type command struct {
 	UUID     string
 	Status   string
@@ -37,6 +39,10 @@ type deviceResult struct {
 		Text     string
 		Rejected []struct{ Reason string }
 	}
+	// Fabric is the answer to an operation of the local API.
+	Fabric struct {
+		Compressed []byte `json:"compress_64"`
+	}
 }
 
 // UnmarshalJSON takes both the string that the OpenAPI file declares and the object that the gateway sends.
@@ -49,34 +55,27 @@ func (r *deviceResult) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*plain)(r))
 }
 
-// configure sends a document, and judges by the switch's answer: the gateway says 200 to a refusal and to silence too.
-func (g *Gateway) configure(ctx context.Context, serial string, document []byte) (outcome Outcome, text string, rejected []string) {
-	deadline := time.Now().Add(g.busyPatience)
-	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		err := g.checkConnected(ctx, serial)
+// Push implements Transport. It judges by the switch's answer: the gateway says 200 to a refusal and to silence too.
+func (g *Gateway) Push(ctx context.Context, s *fabric.Device, document []byte) Answer {
+	var sent command
+	posted := false
+	err := g.whileBusy(ctx, func() error {
+		err := g.checkConnected(ctx, s.Serial())
+		posted = err == nil
 		if err != nil {
-			return Failed, err.Error(), nil
+			return err
 		}
-		body, _ := json.Marshal(map[string]any{"serialNumber": serial, "UUID": time.Now().Unix(), "configuration": string(document), "when": 0})
-		var sent command
-		err = g.call(ctx, http.MethodPost, "/device/"+serial+"/configure", body, &sent)
-		denied, isDenial := errors.AsType[denial](err)
-		switch {
-		case err == nil:
-			return g.judge(ctx, sent)
-		case !isDenial || denied.status >= http.StatusInternalServerError:
-			return Unanswered, err.Error() + "; the document may still be applied", nil
-		case denied.number != deviceBusy:
-			return Failed, err.Error(), nil
-		case time.Now().After(deadline):
-			return Failed, fmt.Sprintf("still busy with another command after %s: %v", g.busyPatience, err), nil
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return Failed, "interrupted while the switch was busy; nothing was sent", nil
-		}
+		body, _ := json.Marshal(map[string]any{"serialNumber": s.Serial(), "UUID": time.Now().Unix(), "configuration": string(document), "when": 0})
+		return g.call(ctx, http.MethodPost, "/device/"+s.Serial()+"/configure", body, &sent)
+	})
+	denied, isDenial := errors.AsType[denial](err)
+	switch {
+	case err == nil:
+		return g.judge(ctx, sent)
+	case posted && (!isDenial || denied.status >= http.StatusInternalServerError):
+		return Answer{Outcome: Unanswered, Text: err.Error() + "; the document may still be applied"}
 	}
+	return Answer{Outcome: Failed, Text: err.Error()}
 }
 
 // checkConnected comes first, since the gateway would queue the document and deliver it hours later with nobody watching.
@@ -89,23 +88,25 @@ func (g *Gateway) checkConnected(ctx context.Context, serial string) error {
 	return err
 }
 
-func (g *Gateway) judge(ctx context.Context, sent command) (outcome Outcome, text string, rejected []string) {
+func (g *Gateway) judge(ctx context.Context, sent command) Answer {
 	if sent.Status == "pending" && sent.Executed != nil && *sent.Executed == 0 {
-		outcome, text = g.cancel(ctx, sent)
-		return outcome, text, nil
+		outcome, text := g.cancel(ctx, sent)
+		return Answer{Outcome: outcome, Text: text}
 	}
-	answer := sent.Results.Status
-	if sent.Status != "completed" || answer.Error == nil {
-		return Unanswered, fmt.Sprintf("the gateway calls the command %.40q and has no answer from the switch; the document may still be applied", sent.Status), nil
+	status := sent.Results.Status
+	if sent.Status != "completed" || status.Error == nil {
+		text := fmt.Sprintf("the gateway calls the command %.40q and has no answer from the switch; the document may still be applied", sent.Status)
+		return Answer{Outcome: Unanswered, Text: text}
 	}
-	for _, rejection := range answer.Rejected {
-		rejected = append(rejected, rejection.Reason)
+	answer := Answer{Outcome: map[int]Outcome{0: Applied, 1: Partial, 2: Refused}[*status.Error], Text: status.Text}
+	for _, rejection := range status.Rejected {
+		answer.Rejected = append(answer.Rejected, rejection.Reason)
 	}
-	outcome, known := map[int]Outcome{0: Applied, 1: Partial, 2: Refused}[*answer.Error]
-	if !known {
-		return Unanswered, fmt.Sprintf("the switch gave the unknown error %d, and the gateway has stored the document: %s", *answer.Error, answer.Text), rejected
+	if answer.Outcome == "" {
+		answer.Outcome = Unanswered
+		answer.Text = fmt.Sprintf("the switch gave the unknown error %d, and the gateway has stored the document: %s", *status.Error, status.Text)
 	}
-	return outcome, answer.Text, rejected
+	return answer
 }
 
 // cancel takes back a document that the gateway has queued, because the switch left after the check.
