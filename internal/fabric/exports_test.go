@@ -120,7 +120,7 @@ func TestNoSwitchPassesForAServer(t *testing.T) {
 	wantProblem(t, clean.edit("leaf-1,Ethernet8,spine-1,Ethernet8", "leaf-1,Ethernet8,gpu1,nic2"), "gpu-01 looks like gpu1 on line 4")
 	wantProblem(t, clean.edit("spine-1,Ethernet([48])", "gpu-01.dc$1,nic$1"), "gpu-01 could be gpu-01.dc4 or gpu-01.dc8")
 	wantProblem(t, clean.edit(",spine,", ",LeafRouter,"), "two readings")
-	wantProblem(t, clean.edit(",spine,", ",superspine,"), "only the switches of these two tiers")
+	wantProblem(t, clean.edit(",spine,", ",superspine,"), "needs a pod, since the fabric has super-spines")
 
 	for _, s := range []sheets{
 		clean.edit("gpu-01", "leaf-1-gpu-01"),
