@@ -150,52 +150,14 @@ func followsTheFabric(t *testing.T, browser context.Context) {
 }
 
 func threeTiers(t *testing.T, browser context.Context) {
-	plan := podsPlan(t, 4, 4, 4)
+	plan, err := fabricsim.DesignPods(64, 2, 8, 4)
+	check(t, err)
 	picture, _ := simulate(t, plan, incident(2, fabricsim.Incast, fabricsim.LinkErrors))
 	p := open(t, browser, showing(t, plan, picture))
 	p.screenshot("three-tiers")
 	p.wantText(".tier", "Super-spines|Spines|Leaves")
 	p.wantText(".group-name", "pod 3|pod 4|pod 1 · rail 1|pod 1 · rail 2")
 	wantSwitchesApart(p, len(plan.Switches))
-}
-
-// podsPlan has two rails in each pod. Spine n of every pod is cabled to super-spine n.
-func podsPlan(t *testing.T, pods, leaves, spines int) *fabric.Plan {
-	inventory, topology := []string{"hostname,mac,role,rail"}, []string{"device,port,peer,peer-port,speed"}
-	add := func(name, role, rail string) {
-		inventory = append(inventory, fmt.Sprintf("%s,02:00:00:00:00:%02x,%s,%s", name, len(inventory), role, rail))
-	}
-	for spine := range spines {
-		add(fmt.Sprint("super-", spine), "spine", "")
-	}
-	for pod := 1; pod <= pods; pod++ {
-		for spine := range spines {
-			add(fmt.Sprintf("p%d-spine-%d", pod, spine), "spine", "")
-			topology = append(topology, fmt.Sprintf("p%d-spine-%d,Ethernet64,super-%d,Ethernet%d,400G", pod, spine, spine, pod))
-		}
-		for leaf := range leaves {
-			name := fmt.Sprintf("p%d-leaf-%d", pod, leaf)
-			add(name, "leaf", fmt.Sprint(1+leaf%2))
-			for n := range spines {
-				topology = append(topology,
-					fmt.Sprintf("%s,Ethernet%d,p%d-spine-%d,Ethernet%d,400G", name, n, pod, n, leaf),
-					fmt.Sprintf("%s,Ethernet%d,gpu-%d%d%d,nic%d,400G", name, 32+n, pod, leaf/2, n, 1+leaf%2))
-			}
-		}
-	}
-	sheet := func(rows []string) fabric.File { return fabric.File{Content: []byte(strings.Join(rows, "\n"))} }
-	plan := fabric.Read(sheet(inventory), sheet(topology))
-	if len(plan.Problems) > 0 {
-		t.Fatal(plan.Problems)
-	}
-	for _, device := range plan.Switches {
-		if strings.HasPrefix(device.Name, "super") {
-			device.Role = fabric.SuperSpine
-		} else {
-			device.Pod = device.Name[1:2]
-		}
-	}
-	return plan
 }
 
 // wantSwitchesApart checks that every switch is on the map, large enough to click, and clear of the others.

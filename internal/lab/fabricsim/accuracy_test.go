@@ -18,6 +18,7 @@ var (
 	seeds     = flag.Uint64("seeds", 500, "the number of incidents; there are half as many healthy runs")
 	age       = flag.Duration("age", 0, "how old each incident is; 15 to 45 s if zero")
 	gpus      = flag.Int("gpus", 0, "use one fabric of this many GPUs, with 8 rails and switches of 64 ports")
+	pods      = flag.Int("pods", 1, "with -gpus, the number of pods; more than one makes three tiers")
 	showPorts = flag.Bool("ports", false, "log the samples of the ports that a miss is about")
 )
 
@@ -32,10 +33,15 @@ func smallPlans(t testing.TB) (plans []*fabric.Plan) {
 }
 
 func measuredPlans(t testing.TB) []*fabric.Plan {
-	if *gpus > 0 {
-		return []*fabric.Plan{design(t, *gpus, 8, 64)}
+	if *gpus == 0 {
+		return smallPlans(t)
 	}
-	return smallPlans(t)
+	plan, err := DesignPods(*gpus, 8, 64, *pods)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%d switches, %d cables", len(plan.Switches), len(plan.Cables))
+	return []*fabric.Plan{plan}
 }
 
 func design(t testing.TB, gpus, rails, radix int) *fabric.Plan {

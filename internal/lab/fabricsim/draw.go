@@ -31,9 +31,12 @@ type Trial struct {
 }
 
 // Design returns the plan of a two-tier fabric of 400G links.
-func Design(gpus, rails, radix int) (*fabric.Plan, error) {
+func Design(gpus, rails, radix int) (*fabric.Plan, error) { return DesignPods(gpus, rails, radix, 1) }
+
+// DesignPods is Design with a third tier, if there is more than one pod.
+func DesignPods(gpus, rails, radix, pods int) (*fabric.Plan, error) {
 	design, err := fabric.NewDesign(fabric.Needs{
-		GPUs: gpus, Rails: rails, Radix: radix, Speed: defaultSpeed, Lanes: 8, UplinkMetres: 30, ServerMetres: 3,
+		GPUs: gpus, Rails: rails, Radix: radix, Pods: pods, Speed: defaultSpeed, UplinkSpeed: defaultSpeed, Lanes: 8, UplinkMetres: 30, ServerMetres: 3,
 	})
 	if err != nil {
 		return nil, err
