@@ -126,7 +126,17 @@ func (w *Watcher) Run(ctx context.Context) {
 // markIdle spares an alarm for the neighbours that a factory preset leaves on every port. A session is
 // expected if the document asks for it or it has been up. It returns those that have been up.
 func markIdle(sessions []telemetry.BGPSession, beenUp map[string]bool, rules []configdb.Rule) map[string]bool {
-	wanted, now := map[string]bool{}, map[string]bool{}
+	wanted, now := neighbors(rules), map[string]bool{}
+	for i, s := range sessions {
+		now[s.Neighbor] = s.Established || beenUp[s.Neighbor]
+		sessions[i].Idle = s.Idle || !now[s.Neighbor] && !wanted[s.Neighbor]
+	}
+	return now
+}
+
+// neighbors returns those that a document's rules ask for.
+func neighbors(rules []configdb.Rule) map[string]bool {
+	wanted := map[string]bool{}
 	for _, rule := range rules {
 		for _, key := range rule.Keys {
 			if configdb.Table(key) == "BGP_NEIGHBOR" && !rule.Aside {
@@ -134,9 +144,14 @@ func markIdle(sessions []telemetry.BGPSession, beenUp map[string]bool, rules []c
 			}
 		}
 	}
-	for i, s := range sessions {
-		now[s.Neighbor] = s.Established || beenUp[s.Neighbor]
-		sessions[i].Idle = s.Idle || !now[s.Neighbor] && !wanted[s.Neighbor]
+	return wanted
+}
+
+// Unlisted counts the sessions that a document asks for, and of which FRR has not told.
+func Unlisted(sessions []telemetry.BGPSession, rules []configdb.Rule) int {
+	wanted := neighbors(rules)
+	for _, s := range sessions {
+		delete(wanted, s.Neighbor)
 	}
-	return now
+	return len(wanted)
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 
+	"ucentral-agent/agent/internal/sessions"
 	"ucentral-agent/internal/api"
 )
 
@@ -10,5 +11,6 @@ import (
 func (r *Reporter) Reading(ctx context.Context) (api.Reading, error) {
 	snapshot, o := r.Swept(ctx), r.Overview(ctx)
 	vitals := api.NewVitals(o.Status.Revision, o.Alarms().Unsilenced(), snapshot.BGP)
+	vitals.Sessions += sessions.Unlisted(snapshot.BGP, r.Snapshot().State.Intent.Translation.Rules)
 	return api.Reading{Vitals: vitals, Sample: r.Samples.Sample()}, nil
 }

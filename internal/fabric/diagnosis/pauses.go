@@ -15,7 +15,7 @@ const (
 	// longPause is more than a count of PFC frames makes of a short burst.
 	longPause = 0.7
 	// backlog is a queue that stands, in bytes.
-	backlog   = 200_000
+	backlog   = 300_000
 	saturated = 0.94
 	manyMarks = 0.02
 )
@@ -42,7 +42,7 @@ func (p *port) congested() bool {
 		return p.tx.AtLeast(saturated) && queue.AtLeast(backlog) || p.rises() && p.standsOut(2)
 	}
 	// An uplink may be overloaded while a job sends, although the job's rests keep its mean load down.
-	overloaded := marked.AtLeast(5*manyMarks) || marked.Value > 0 && queue.AtLeast(5*backlog)
+	overloaded := marked.AtLeast(5*manyMarks) || marked.Value > 0 && queue.AtLeast(3*backlog)
 	return overloaded && p.rises() && p.tx.AtLeast(busy) && p.standsOut(3)
 }
 

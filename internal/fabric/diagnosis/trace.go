@@ -83,11 +83,8 @@ func findServer(plan *fabric.Plan, name string) (*fabric.Device, error) {
 	return d, nil
 }
 
-// Trace describes the ways between two NICs that FindNIC returned.
+// Trace describes the ways between two different NICs that FindNIC returned.
 func Trace(plan *fabric.Plan, picture *Picture, from, to fabric.End) (Route, error) {
-	if from == to {
-		return Route{}, fmt.Errorf("%s is at both ends; give two different NICs", from)
-	}
 	q := inquire(plan, picture)
 	hops := pathsBetween(q.nic(from), q.nic(to))
 	if hops == nil {

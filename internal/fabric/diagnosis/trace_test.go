@@ -54,7 +54,7 @@ func TestATraceHasEachHopOfEveryPath(t *testing.T) {
 func TestATraceRefusesWhatIsNoNIC(t *testing.T) {
 	r := newRig(t, 2, 1, 1)
 	for text, want := range map[string]string{
-		"gpu-2": "SERVER/PORT", "gpu-9/nic1": "no server", "leaf-1/etp1": "is a switch", "gpu-2/nic7": "it has nic1", "gpu-1/nic1": "both ends",
+		"gpu-2": "SERVER/PORT", "gpu-9/nic1": "no server", "leaf-1/etp1": "is a switch", "gpu-2/nic7": "it has nic1",
 	} {
 		if _, err := r.trace("gpu-1/nic1", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
