@@ -42,7 +42,13 @@ func (api *restAPI) getStatistics(w http.ResponseWriter, r *http.Request, d Devi
 		Recorded int64           `json:"recorded"`
 	}
 	states := []statistic{}
+	// Both dates count, and 0 stands for none (src/storage/storage_statistics.cpp).
+	from, _ := strconv.ParseInt(r.URL.Query().Get("startDate"), 10, 64)
+	to, _ := strconv.ParseInt(r.URL.Query().Get("endDate"), 10, 64)
 	for _, n := range api.Notifications(d.Serial, "state") {
+		if n.Time.Unix() < from || to != 0 && n.Time.Unix() > to {
+			continue
+		}
 		var report struct {
 			State json.RawMessage
 			UUID  uint64
