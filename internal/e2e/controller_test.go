@@ -35,6 +35,7 @@ func gatewayScenarios() map[string]func(*testing.T, *restGateway) {
 		"FilesCanBeDownloaded":         filesCanBeDownloaded,
 		"FabricPush":                   fabricPushFitsTheGateway,
 		"FabricRollback":               fabricRollbackIsStored,
+		"AThousandSwitches":            aThousandSwitchesAreRolledOut,
 		"ConnectedBeforeRedis":         connectedBeforeRedis,
 	}
 }
@@ -237,7 +238,7 @@ func fabricPushFitsTheGateway(t *testing.T, g *restGateway) {
 		t.Errorf("the gateway's answer to a jumbo MTU: %v", refusal)
 	}
 	status, said := s.fabricPush(jumbo)
-	if status != 1 || !strings.Contains(said, "nothing was sent") || !strings.Contains(said, "use third-party.fabric.ports[].mtu") {
+	if status != 1 || !strings.Contains(said, "Nothing was sent") || !strings.Contains(said, "use third-party.fabric.ports[].mtu") {
 		t.Errorf("exit status %d: %s", status, said)
 	}
 
@@ -256,17 +257,17 @@ func fabricPushFitsTheGateway(t *testing.T, g *restGateway) {
 
 // A rollback must also change what the gateway stores, or its next resync would bring the later document back.
 func fabricRollbackIsStored(t *testing.T, g *restGateway) {
-	s := g.newSwitch(serial)
+	s := runningOld(g, rarely)
 	for number, name := range []string{"first", "second"} {
 		if status, said := s.fabricPush(named(name, rarely)); status != 0 {
 			t.Fatal(said)
 		}
-		s.agreeOn(name, number+1)
+		s.agreeOn(name, number+2)
 	}
 	if status, said := s.fabric("rollback"); status != 0 || !strings.Contains(said, "1 rolled-back") {
 		t.Fatal(said)
 	}
-	s.agreeOn("first", 3)
+	s.agreeOn("first", 4)
 }
 
 func connectedBeforeRedis(t *testing.T, g *restGateway) {
