@@ -8,37 +8,30 @@ import (
 	"ucentral-agent/configdb"
 )
 
-// PortClasses is what the two ends of a link must agree on.
-type PortClasses struct {
-	// Lossless has, for each priority with PFC, the DSCPs that it pauses and is paused for. Bit n stands for DSCP n.
-	Lossless map[int]uint64 `json:"lossless,omitempty"`
-	// Marking has those of the priorities whose queue marks ECN.
-	Marking []int `json:"ecn,omitempty"`
-}
-
-// ClassesOf returns each port's, whoever wrote the rows.
-func ClassesOf(db configdb.DB) map[string]PortClasses {
-	s, byPort := survey(db, 0), map[string]PortClasses{}
-	marking := markingQueues(s)
+// ClassesOf returns by port what the two ends of a link must agree on, whoever wrote the rows.
+// lossless has the DSCPs of each priority with PFC, as bits. marking has those of the priorities whose queue marks ECN.
+func ClassesOf(db configdb.DB) (lossless map[string]map[int]uint64, marking map[string][]int) {
+	s, lossless, marking := survey(db, 0), map[string]map[int]uint64{}, map[string][]int{}
+	queues := markingQueues(s)
 	for _, port := range configdb.NewPorts(db, nil).All {
-		c, classes := s.classifierOf(port.Name), PortClasses{Lossless: map[int]uint64{}}
+		c, dscps := s.classifierOf(port.Name), map[int]uint64{}
 		for _, text := range c.priorities {
 			if priority, err := strconv.Atoi(text); err == nil {
-				classes.Lossless[priority] = 0
+				dscps[priority] = 0
 			}
 		}
 		for _, dscp := range s.losslessDSCPs(port.Name).members() {
 			r := c.route(dscp)
 			priority := int(number(c.priorityOf(r.group)))
-			classes.Lossless[priority] |= 1 << dscp
-			if marking[port.Name].has(int(number(r.queue))) && !slices.Contains(classes.Marking, priority) {
-				classes.Marking = append(classes.Marking, priority)
+			dscps[priority] |= 1 << dscp
+			if queues[port.Name].has(int(number(r.queue))) && !slices.Contains(marking[port.Name], priority) {
+				marking[port.Name] = append(marking[port.Name], priority)
 			}
 		}
-		slices.Sort(classes.Marking)
-		byPort[port.Name] = classes
+		slices.Sort(marking[port.Name])
+		lossless[port.Name] = dscps
 	}
-	return byPort
+	return lossless, marking
 }
 
 func markingQueues(s *stock) map[string]queueSet {

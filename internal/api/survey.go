@@ -54,7 +54,10 @@ type PortSurvey struct {
 	FEC    string `json:"fec,omitempty"`
 	// CableLength is the one that its headroom is for.
 	CableLength string `json:"cable-length,omitempty"`
-	roce.PortClasses
+	// Lossless has, for each priority with PFC, the DSCPs that it pauses and is paused for. Bit n stands for DSCP n.
+	Lossless map[int]uint64 `json:"lossless,omitempty"`
+	// Marking has those of the priorities whose queue marks ECN.
+	Marking   []int     `json:"ecn,omitempty"`
 	Neighbour Neighbour `json:"neighbour,omitzero"`
 }
 

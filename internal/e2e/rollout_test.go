@@ -157,9 +157,9 @@ func (o operator) aKilledRolloutResumes() {
 	o.expect(0, "diff", "5 unchanged")
 }
 
-// The leaves do as this piece says, so each one's own probation passes. Only its neighbours see the harm.
+// The subnet has a typo. The leaf does as it is told, so its own probation passes, and only its neighbours see the harm.
 func (o operator) aBadChangeStopsAtTheCanary() {
-	o.intend("roles: {leaf: {fabric: {bgp: {peer-groups: [{name: SPINES, advertise: [{prefix: 10.1.0.0/24, le: 32}]}]}}}}")
+	o.intend("all: {unit: {location: hall-2}}\nrails: {1: {interfaces: [{name: rail-1, ipv4: {subnet: [{prefix: 10.10.11.1/25}]}}]}}")
 	o.expect(1, "push --settle 1s --patience 3s", `leaf-1 +canary +undone`, `spine-1 has lost its routes to 10.10.1.0/25`)
 	o.expectRevisions("[3 1 1 1 1]")
 	o.intend("")
@@ -169,7 +169,7 @@ func (o operator) aBadChangeStopsAtTheCanary() {
 
 func (o operator) aChangeIsRolledBack() {
 	o.intend("switches: {leaf-2: {fabric: {roce: [{select-ports: [servers], ecn: {min-th: 204800, max-th: 819200}}]}}}")
-	o.expect(1, "diff", "leaf-2: changed, .*hitless", "204800", "1 changed, 4 unchanged")
+	o.expect(1, "diff", `leaf-2: changed, \d+ rows`, "204800", "1 changed, 4 unchanged")
 	o.expect(0, "push --settle 0s")
 	o.expect(0, "rollback --settle 0s", "leaf-2 .*back at revision 1")
 	o.intend("")

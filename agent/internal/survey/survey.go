@@ -90,14 +90,15 @@ func (s Surveyor) readPorts(ctx context.Context, survey *api.Survey, live config
 	survey.MAC = strings.ToLower(live[configdb.Metadata]["mac"])
 	survey.Chassis = cmp.Or(strings.ToLower(rows[ownChassis]["lldp_loc_chassis_id"]), survey.MAC)
 
-	classes, lengths := roce.ClassesOf(live), cableLengths(live, k)
+	lossless, marking := roce.ClassesOf(live)
+	lengths := cableLengths(live, k)
 	for _, port := range panel.All {
 		entry := rows[lldpTable+port.Name]
 		heard := cabling.NewNeighbour(entry["lldp_rem_sys_name"], entry["lldp_rem_port_id"], entry["lldp_rem_port_desc"])
 		one := api.PortSurvey{
 			Name: port.Name, Alias: port.Alias, Number: slices.Index(panel.Cages, port.Index) + 1,
 			Up: rows[portTable+port.Name]["oper_status"] == "up", Speed: port.Speed, MTU: port.MTU, FEC: live["PORT|"+port.Name]["fec"],
-			CableLength: lengths[port.Name], PortClasses: classes[port.Name],
+			CableLength: lengths[port.Name], Lossless: lossless[port.Name], Marking: marking[port.Name],
 		}
 		if one.Up { // lldpd may keep a neighbour for a while
 			chassis := strings.ToLower(cabling.Plain(entry["lldp_rem_chassis_id"]))

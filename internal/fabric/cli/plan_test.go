@@ -88,10 +88,7 @@ func TestADiffSaysWhatAChangeDoesToTraffic(t *testing.T) {
 	d.expect(0, "generate --out before")
 	d.expect(0, "diff --against before", "6 unchanged")
 	d.add("fabric.yaml", "switches:\n  leaf-1: {fabric: {roce: [{select-ports: [Ethernet64], ecn: {min-th: 204800, max-th: 819200}}]}}\n  leaf-2: {fabric: {bgp: {asn: 64999}}}")
-	said := d.expect(1, "diff --against before", "leaf-1: changed, hitless", "204800", "64999", "2 changed, 4 unchanged")
-	if strings.Contains(said, "leaf-2: changed, hitless") {
-		t.Error(said)
-	}
+	d.expect(1, "diff --against before", "leaf-1: changed, briefly lossy", "min-th on Ethernet64: 204800", "leaf-2: changed, resets sessions", "2 changed, 4 unchanged")
 }
 
 func TestThreeTiers(t *testing.T) {

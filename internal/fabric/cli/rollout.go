@@ -127,7 +127,8 @@ func (a *app) showReport(report rollout.Report) error {
 			if !r.InWave {
 				wave = ""
 			}
-			rows = append(rows, []any{r.Switch, wave, r.Outcome, strings.Join(append([]string{r.Text}, r.Rejected...), "; ")})
+			further := slices.DeleteFunc(slices.Clone(r.Rejected), func(reason string) bool { return strings.Contains(r.Text, reason) })
+			rows = append(rows, []any{r.Switch, wave, r.Outcome, strings.Join(append([]string{r.Text}, further...), "; ")})
 		}
 		a.Table("SWITCH WAVE OUTCOME DETAIL", rows)
 		a.Say("\nSwitches: %s", counts(report.Outcomes, transport.Applied, transport.Partial, rollout.Returned, rollout.Upgraded, rollout.Unchanged,
