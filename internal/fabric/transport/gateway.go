@@ -146,7 +146,8 @@ func (g *Gateway) call(ctx context.Context, method, path string, body []byte, an
 		// ErrorCode is mostly the HTTP status, and the gateway's own number starts the description.
 		digits, _, _ := strings.Cut(failure.ErrorDescription, ":")
 		number, _ := strconv.Atoi(digits)
-		return denial{response.StatusCode, number, strings.ReplaceAll(failure.ErrorDescription, g.token, "(token)"), failure.ErrorText}
+		hide := strings.NewReplacer(g.token, "(token)").Replace
+		return denial{response.StatusCode, number, hide(failure.ErrorDescription), hide(failure.ErrorText)}
 	}
 	if answer == nil {
 		return nil
