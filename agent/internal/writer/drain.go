@@ -17,6 +17,7 @@ import (
 	"ucentral-agent/internal/bgpcfgd"
 	"ucentral-agent/internal/peers"
 	"ucentral-agent/internal/store"
+	"ucentral-agent/internal/tables"
 )
 
 // wantedDrain returns the agent's own drain, and that of the whole switch if it is isolated by SONiC's commands, which frrcfgd ignores.
@@ -55,11 +56,28 @@ func (e *env) drained(intent store.Intent, base configdb.DB, earlier configdb.Ow
 	return intent
 }
 
-// followDrain returns followed, or else the running intent, with the drain that is wanted now. It returns nil if neither is new.
+// timerLacksDrain reports whether the intent that a confirm timer goes back to has another drain than is wanted now.
+func (e *env) timerLacksDrain(base configdb.DB) bool {
+	timer := e.Records.State.Unconfirmed
+	return timer != nil && timer.Previous.Document != "" && !e.wantedDrain(&timer.Previous, base).Equal(timer.Previous.Inputs.Drain)
+}
+
+// drainedTimer returns the confirm timer with the drain laid over the intent that it goes back to.
+// That rollback has no journal, so the state must name its rows beforehand.
+func (e *env) drainedTimer(s reading, g goal) *store.Unconfirmed {
+	timer := e.Records.State.Unconfirmed
+	if !e.timerLacksDrain(g.base) {
+		return timer
+	}
+	leaving := slices.Concat(g.leaving, timer.Previous.Owned)
+	return &store.Unconfirmed{Deadline: timer.Deadline, Previous: e.drained(timer.Previous, tables.Kinds.Baseline(s.whole, leaving), leaving)}
+}
+
+// followDrain returns followed, or else the running intent, with the drain that is wanted now. It returns nil if there is nothing new to journal.
 func (r *repairer) followDrain(g goal, followed *store.Intent) *store.Intent {
 	intent := cmp.Or(followed, g.intent)
 	r.raiseDrainAlarms(intent, g.base)
-	if intent.Document == "" || r.wantedDrain(intent, g.base).Equal(intent.Inputs.Drain) {
+	if intent.Document == "" || (r.wantedDrain(intent, g.base).Equal(intent.Inputs.Drain) && !r.timerLacksDrain(g.base)) {
 		return followed
 	}
 	return new(r.drained(*intent, g.base, g.intent.Owned))
@@ -87,7 +105,12 @@ func (r *repairer) changeDrain(ctx context.Context, note func(*store.Notes)) err
 	if err := r.Records.SaveNotes(note); err != nil {
 		return err
 	}
-	if err := r.reconcile(ctx); err != nil {
+	revision := r.Records.State.Revision
+	err := r.reconcile(ctx)
+	if err == nil && r.Records.State.Revision != revision { // a rollback or a correction came first
+		err = r.reconcile(ctx)
+	}
+	if err != nil {
 		r.RequestRepair()
 		return fmt.Errorf("noted, but not in force yet: %w", err)
 	}

@@ -233,7 +233,7 @@ func (r *repairer) reachNewIntent(ctx context.Context, s reading, g goal, intent
 		return &blockedError{err}
 	}
 	next := *r.Records.State
-	next.Intent, next.Kept = *intent, g.kept
+	next.Intent, next.Kept, next.Unconfirmed = *intent, g.kept, r.drainedTimer(s, g)
 	if _, err := r.begin(&next, s.live); err != nil {
 		return &journalError{err}
 	}

@@ -32,6 +32,9 @@ func TestSimulation(t *testing.T) {
 func TestSchedulesThatFoundFaults(t *testing.T) {
 	simulate(t, 8060)  // a first push trusted an old note of bgp's mode
 	simulate(t, 11610) // a reload after a rollback to nothing left the ports' MTU
+	simulate(t, 27682) // a timed rollback wrote a drain that the disk did not name, after an undo
+	simulate(t, 53113) // the same, with the drain of a port
+	simulate(t, 91236) // the same, with a rollback that had been cut short
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

@@ -109,7 +109,10 @@ func (e *env) expire(ctx context.Context, s reading, kept []configdb.Edit) error
 	next.Intent, next.Kept, next.Unconfirmed = previous, kept, nil
 	next.Revision++
 	e.Records.SetActivity("rolling back an unconfirmed change")
-	next.Intent = e.drained(next.Intent, base, leaving)
+	// A drain that is not in force waits for its journal: after a crash, its rows would pass for someone else's.
+	if e.wantedDrain(&previous, base).Equal(e.Records.State.Intent.Inputs.Drain) {
+		next.Intent = e.drained(previous, base, leaving)
+	}
 	c, err := e.stages.planChange(ctx, s, goal{intent: &next.Intent, base: base, leaving: leaving, kept: kept, wayBack: true})
 	if err != nil {
 		return &blockedError{err}
