@@ -152,4 +152,12 @@ type BGPUnit struct {
 	Owed bool `json:"owed,omitempty"`
 	// Urgent says that it is the way back which owes that start.
 	Urgent bool `json:"urgent,omitempty"`
+	// Unseen has the modes that CONFIG_DB has held since systemd last answered, oldest first. A start may have read any of them.
+	Unseen []PastMode `json:"unseen,omitempty"`
+}
+
+// PastMode is the mode that a start of bgp has read, if it came no later than Until.
+type PastMode struct {
+	Mode  string    `json:"mode"`
+	Until time.Time `json:"until"`
 }

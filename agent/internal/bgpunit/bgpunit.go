@@ -3,6 +3,7 @@
 package bgpunit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,6 +34,9 @@ const (
 // watchPause is the least time between two questions to systemd that no change calls for.
 const watchPause = 30 * time.Second
 
+// maxUnseen bounds the changes of mode that are remembered while systemd does not answer.
+const maxUnseen = 8
+
 // Systemd starts units, and says when it did.
 type Systemd interface {
 	UnitStart(ctx context.Context, unit string) time.Time
@@ -58,17 +62,36 @@ type Unit struct {
 	seen time.Time
 }
 
-// now returns what is known of the bgp container now. One that has started since the last
-// note has read the mode that CONFIG_DB holds.
-func (u *Unit) now(ctx context.Context, live configdb.DB) store.BGPUnit {
-	unit := u.Records.Notes.BGP
+// now returns what is known of the bgp container now, and whether systemd has answered.
+// One that has started since the last note has read the mode that CONFIG_DB held at that time.
+func (u *Unit) now(ctx context.Context, live configdb.DB) (unit store.BGPUnit, answered bool) {
+	unit = u.Records.Notes.BGP
+	unit.Mode = cmp.Or(unit.Mode, bgp.Mode(live))
 	started := u.Systemd.UnitStart(ctx, "bgp")
-	if !started.IsZero() && !started.Equal(unit.Started) {
-		return withStart(unit, bgp.Mode(live), started)
+	if started.IsZero() {
+		return unit, false
 	}
-	if unit.Mode == "" {
-		unit.Mode = bgp.Mode(live)
+	past := slices.IndexFunc(unit.Unseen, func(m store.PastMode) bool { return !started.After(m.Until) })
+	switch {
+	case started.Equal(unit.Started):
+		unit.Unseen = nil
+		return unit, true
+	case past < 0:
+		return withStart(unit, bgp.Mode(live), started), true
 	}
+	found := withStart(unit, unit.Unseen[past].Mode, started)
+	found.Owed, found.Urgent = unit.Owed, unit.Urgent // that start came before the change of mode
+	return found, true
+}
+
+// withUnseen adds that CONFIG_DB has held a mode until now.
+func withUnseen(unit store.BGPUnit, mode string) store.BGPUnit {
+	unseen := slices.Clone(unit.Unseen)
+	if last := len(unseen) - 1; last >= 0 && unseen[last].Mode == mode {
+		unseen = unseen[:last]
+	}
+	unseen = append(unseen, store.PastMode{Mode: mode, Until: time.Now()})
+	unit.Unseen = unseen[max(len(unseen)-maxUnseen, 0):]
 	return unit
 }
 
@@ -78,25 +101,28 @@ func withStart(unit store.BGPUnit, mode string, started time.Time) store.BGPUnit
 }
 
 func (u *Unit) note(unit store.BGPUnit) error {
-	if noted := u.Records.Notes.BGP; noted.Mode == unit.Mode && noted.Owed == unit.Owed && noted.Urgent == unit.Urgent && slices.EqualFunc(noted.Starts, unit.Starts, time.Time.Equal) {
+	noted := u.Records.Notes.BGP
+	if noted.Mode == unit.Mode && noted.Owed == unit.Owed && noted.Urgent == unit.Urgent &&
+		slices.EqualFunc(noted.Starts, unit.Starts, time.Time.Equal) && slices.Equal(noted.Unseen, unit.Unseen) {
 		return nil
 	}
 	return u.Records.Remember(func(n *store.Notes) { n.BGP = unit })
 }
 
 // NeedsRestart reports whether bgp runs in another mode than the one that the agent is taking it to.
-// A mode that someone else has set is never a reason.
-func (u *Unit) NeedsRestart(ctx context.Context, live, target configdb.DB, wanted string, hadBGP bool) bool {
+// A mode that someone else has set is never a reason. reloaded says that CONFIG_DB has been loaded anew, which restarts bgp.
+func (u *Unit) NeedsRestart(ctx context.Context, live, target configdb.DB, wanted string, hadBGP, reloaded bool) bool {
 	noted, mode := u.Records.Notes.BGP, bgp.Mode(target)
+	inDoubt := noted.Owed && slices.ContainsFunc(noted.Unseen, func(m store.PastMode) bool { return m.Mode != mode })
 	switch {
 	case wanted != "" && mode != wanted, wanted == "" && !hadBGP && !noted.Owed:
 		return false
-	case bgp.Mode(live) == mode && (noted.Mode == "" || noted.Mode == mode):
+	case bgp.Mode(live) == mode && (noted.Mode == "" || noted.Mode == mode) && !inDoubt:
 		return false
-	case wanted != "" && bgp.Mode(live) != mode && !u.watches() && u.Systemd.UnitStart(ctx, "bgp").IsZero():
-		return true // the note may be stale, and systemd cannot say
 	}
-	return u.now(ctx, live).Mode != mode
+	unit, answered := u.now(ctx, live)
+	stale := bgp.Mode(live) != mode && (reloaded || (wanted != "" && !u.watches()))
+	return unit.Mode != mode || (!answered && (stale || inDoubt))
 }
 
 // watches reports whether Watch keeps the note up to date.
@@ -132,10 +158,11 @@ func (u *Unit) Restart(ctx context.Context, mode string, wayBack bool) error {
 	}
 	u.Log.Infof("restarted bgp in %s mode", mode)
 	started := u.Systemd.UnitStart(ctx, "bgp")
-	if started.IsZero() {
-		started = time.Now()
+	unit = withStart(unit, mode, cmp.Or(started, time.Now()))
+	if started.IsZero() { // or the true time would pass for a later start
+		unit = withUnseen(unit, mode)
 	}
-	u.noteOrWarn(withStart(unit, mode, started))
+	u.noteOrWarn(unit)
 	if running, _ := u.Databases.SWSSRunning(ctx); running {
 		u.awaitFRR(ctx)
 	}
@@ -161,12 +188,16 @@ func (u *Unit) awaitFRR(ctx context.Context) {
 
 // MayRestart returns an error if a start now would be the last that systemd allows.
 func (u *Unit) MayRestart(ctx context.Context, live configdb.DB) error {
-	return startAllowed(u.now(ctx, live))
+	unit, _ := u.now(ctx, live)
+	return startAllowed(unit)
 }
 
 // Prepare notes the running mode before the rows change it, and whether a restart is to follow.
-func (u *Unit) Prepare(ctx context.Context, live configdb.DB, restart, wayBack bool) error {
-	unit := u.now(ctx, live)
+func (u *Unit) Prepare(ctx context.Context, live, target configdb.DB, restart, wayBack bool) error {
+	unit, answered := u.now(ctx, live)
+	if !answered && bgp.Mode(live) != bgp.Mode(target) {
+		unit = withUnseen(unit, bgp.Mode(live))
+	}
 	unit.Owed, unit.Urgent = restart, restart && (wayBack || unit.Urgent)
 	return u.note(unit)
 }
@@ -181,7 +212,7 @@ func (u *Unit) Settled() {
 // Booted forgets the starts, since systemd counts from the boot.
 func (u *Unit) Booted() {
 	unit := u.Records.Notes.BGP
-	unit.Starts = nil
+	unit.Starts, unit.Unseen = nil, nil
 	u.noteOrWarn(unit)
 }
 
@@ -191,7 +222,8 @@ func (u *Unit) Watch(ctx context.Context, live configdb.DB) {
 		return
 	}
 	u.seen = time.Now()
-	u.noteOrWarn(u.now(ctx, live))
+	unit, _ := u.now(ctx, live)
+	u.noteOrWarn(unit)
 }
 
 func (u *Unit) noteOrWarn(unit store.BGPUnit) {

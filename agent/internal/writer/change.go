@@ -83,7 +83,7 @@ func (st *stages) planChange(ctx context.Context, s reading, g goal) (*change, e
 	}
 	c.wantedMode = bgp.ModeOf(rules)
 	c.wayBack = g.wayBack
-	c.restart = st.unit.NeedsRestart(ctx, s.live, c.target, c.wantedMode, g.leaving.Holds(configdb.BGPFamily))
+	c.restart = st.unit.NeedsRestart(ctx, s.live, c.target, c.wantedMode, g.leaving.Holds(configdb.BGPFamily), s.reloaded)
 	options.RestartBGP = c.restart
 	c.plan = tables.Kinds.Plan(s.live, c.target, c.changes, options)
 	st.planPasswords(c, g.intent)

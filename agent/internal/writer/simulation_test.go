@@ -35,6 +35,8 @@ func TestSchedulesThatFoundFaults(t *testing.T) {
 	simulate(t, 27682) // a timed rollback wrote a drain that the disk did not name, after an undo
 	simulate(t, 53113) // the same, with the drain of a port
 	simulate(t, 91236) // the same, with a rollback that had been cut short
+	simulate(t, 63207) // the agent's own start of bgp, whose time systemd had not told, passed for a later one
+	simulate(t, 69890) // a push after a reload trusted the note of bgp's mode
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

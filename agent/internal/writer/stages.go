@@ -180,7 +180,7 @@ func (st *stages) checkRoom(ctx context.Context, plan *configdb.Plan, spare int6
 func (st *stages) prepare(ctx context.Context, c *change) (err error) {
 	if c.restart || bgp.Mode(c.live) != bgp.Mode(c.target) {
 		start := time.Now()
-		err = st.unit.Prepare(ctx, c.live, c.restart, c.wayBack)
+		err = st.unit.Prepare(ctx, c.live, c.target, c.restart, c.wayBack)
 		c.preparing = time.Since(start)
 	}
 	if len(c.plan.Lifted) == 0 {
