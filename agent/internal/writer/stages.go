@@ -99,7 +99,8 @@ func (st *stages) force(ctx context.Context, c *change) error {
 	if !c.leaveClock {
 		st.keepClock(ctx, c)
 	}
-	if impact := c.plan.Impact(); impact == configdb.ResetsSessions || impact == configdb.RestartsService {
+	wentBackByLoad := c.wayBack && c.reloaded // which resets the sessions, and may leave no row to write
+	if impact := c.plan.Impact(); impact == configdb.ResetsSessions || impact == configdb.RestartsService || wentBackByLoad {
 		st.probation.WentBack(c.changes)
 	}
 	st.noteRestart(c)
