@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -131,7 +132,7 @@ func TestWhatIsNotSeenIsNotHealthy(t *testing.T) {
 		r := newRig(t, 3, 2, 2)
 		blind(r)
 		report := r.diagnose()
-		if unseen := append(report.Unseen, report.Gaps...); report.Healthy() || len(report.Causes) > 0 || len(unseen) != 1 || unseen[0].Switch != "leaf-2" {
+		if unseen := slices.Concat(report.Unseen, report.Gaps); report.Healthy() || len(report.Causes) > 0 || len(unseen) != 1 || unseen[0].Switch != "leaf-2" {
 			t.Errorf("%s: %+v", name, report)
 		}
 	}

@@ -15,7 +15,7 @@ var good = map[string]string{
 }
 
 var bad = map[string]string{
-	" ,":                     "empty",
+	",,":                     "empty",
 	"n[1-3":                  "not closed",
 	"n1]":                    "no [",
 	"n[]":                    "a number or a range",

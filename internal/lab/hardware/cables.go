@@ -70,5 +70,5 @@ func (c *cables) tell(ends map[string]*end) {
 // feeds reports whether traffic that comes in by one port may leave by another. Routes go up and then down, and never back.
 func (c *cables) feeds(in, out string) bool {
 	from, to := c.plan[in], c.plan[out]
-	return in != out && !(from.Uplink && to.Uplink) && (from.Root == "" || from.Root != to.Root)
+	return in != out && (!from.Uplink || !to.Uplink) && (from.Root == "" || from.Root != to.Root)
 }
