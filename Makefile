@@ -7,10 +7,16 @@ export CGO_ENABLED := 0
 # gRPC's trace pages call methods by name, which makes the linker keep them all: a third of the binary, and of its resident size.
 export GOFLAGS += -tags=grpcnotrace
 
-.PHONY: build deb image kind test-deb test-systemd test-docker test-sonic test-gateway demo lab test lint bench bench-balance soak fuzz clean
+.PHONY: build fabric deb image kind test-deb test-systemd test-docker test-sonic test-gateway demo lab test lint bench bench-balance soak fuzz clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
+
+# The operator's program, for the machines that operators have.
+fabric:
+	for os in linux darwin; do for arch in amd64 arm64; do \
+	  GOOS=$$os GOARCH=$$arch go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/ucentral-fabric-$$os-$$arch ./cmd/ucentral-fabric || exit; \
+	done; done
 
 deb:
 	packaging/deb/build $(VERSION) dist amd64 arm64
@@ -63,7 +69,7 @@ test-gateway:
 	@scripts/install-packages lab test
 	go test -count 1 -timeout 60m -parallel 8 -v -tags grpcnotrace,gateway -run '^TestGateway' ./internal/e2e
 
-SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest internal/lab)
+SCRIPTS = $(shell grep -rlE '^$(HASH)!.*\b(ba)?sh$$' .ci scripts packaging internal/systemtest internal/lab internal/fabric)
 PYTHON = packaging/sonic/*.py agent/internal/remote/*.py internal/hwsku/*.py
 ALL_TAGS := grpcnotrace,system,sonic,gateway
 HASH := \#
@@ -71,6 +77,7 @@ HASH := \#
 lint: $(LINT)
 	@scripts/install-packages lint
 	go vet -tags $(ALL_TAGS) ./...
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/ucentral-fabric
 	$(LINT) run --build-tags $(ALL_TAGS) ./...
 	shellcheck $(SCRIPTS)
 	/usr/bin/flake8 --max-line-length 140 $(PYTHON)

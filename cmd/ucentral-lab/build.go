@@ -101,7 +101,7 @@ func (c *cli) demo() *cobra.Command {
 	var flags planFlags
 	var keep bool
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Build a fabric, verify it, push its intent, change one port, and measure the result", Args: cobra.NoArgs,
+		Use: "demo", Short: "Build a fabric, verify it, push its intent, change one port, measure the result, and find a storm", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			plan, err := flags.plan()
 			if err != nil {

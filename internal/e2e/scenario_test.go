@@ -189,7 +189,7 @@ func TestDemo(t *testing.T) {
 			demo.Env = append(os.Environ(), "REFERENCE_DIR="+testenv.Reference(t))
 			output, err := demo.Output()
 			var report lab.Report
-			if err != nil || json.Unmarshal(output, &report) != nil || report.BGP.Found != 64 || report.BFD.Found != 64 || len(report.Switches) != 6 {
+			if err != nil || json.Unmarshal(output, &report) != nil || report.BGP.Found != 64 || report.BFD.Found != 64 || len(report.Switches) != 6 || report.Storm == nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
 			for _, s := range report.Switches {

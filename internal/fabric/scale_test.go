@@ -11,20 +11,21 @@ import (
 	"ucentral-agent/internal/testenv"
 )
 
-// BenchmarkScale runs design and generate as a user would, for 262,144 GPUs and for a tenth of that.
+// BenchmarkScale runs design, generate and check as a user would, for 262,144 GPUs and for a tenth of that.
 // Cost is the processes' CPU time, and memory the larger of their peak resident sizes.
 func BenchmarkScale(b *testing.B) {
-	const mostMiB, mostRatio = 512, 12
-	program := filepath.Join(b.TempDir(), "ucentral-agent")
-	if output, err := exec.Command("go", "build", "-o", program, testenv.Repo("cmd/ucentral-agent")).CombinedOutput(); err != nil {
+	const mostMiB, mostRatio = 2048, 30
+	program := filepath.Join(b.TempDir(), "ucentral-fabric")
+	if output, err := exec.Command("go", "build", "-o", program, testenv.Repo("cmd/ucentral-fabric")).CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
 	peakKiB := int64(0)
 	run := func(gpus, documents int) (cost time.Duration) {
 		dir := b.TempDir()
 		for _, args := range [][]string{
-			{"fabric", "design", "--gpus", strconv.Itoa(gpus), "--rails", "8", "--radix", "128"},
-			{"fabric", "generate", "--inventory", "inventory.csv", "--topology", "topology.csv", "--out", "."},
+			{"design", "--gpus", strconv.Itoa(gpus), "--rails", "8", "--radix", "128"},
+			{"generate", "--out", "."},
+			{"check"},
 		} {
 			command := exec.Command(program, args...)
 			command.Dir = dir

@@ -19,7 +19,7 @@ const (
 )
 
 // Demo takes a lab from factory state to a routed, lossless-configured network by its intent,
-// changes one port, and then measures it. It describes each step to progress.
+// changes one port, measures it, and finds a storm in it. It describes each step to progress.
 func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any)) (Report, error) {
 	if err := l.deploy(ctx, progress); err != nil {
 		return Report{}, err
@@ -50,6 +50,12 @@ func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any
 		report.problem("%v", err)
 	}
 	l.measureHealth(ctx, &report)
+	if len(report.Problems) == 0 {
+		report.Storm, err = l.nameStorm(ctx, progress)
+		if err != nil {
+			report.problem("%v", err)
+		}
+	}
 	return report, ctx.Err()
 }
 
@@ -91,6 +97,9 @@ func (r Report) Print(out io.Writer) error {
 	}
 	fmt.Fprintf(table, "\nBGP sessions\t%s\nBFD sessions\t%s\nRoutes with full ECMP\t%s\nPings answered\t%s\nCables verified\t%s\nFaults\t%d\n",
 		r.BGP, r.BFD, r.Routes, answered, r.Cabling, r.Faults)
+	if r.Storm != nil {
+		fmt.Fprintf(table, "Storm named\t%s %s, after %.1f s\n", r.Storm.Switch, r.Storm.Port, r.Storm.Seconds)
+	}
 	fmt.Fprintf(table, "Time\t%.1f s\nMemory (PSS)\t%d MiB in %d processes\n", r.Seconds, r.MemoryBytes>>20, r.Processes)
 	return table.Flush()
 }

@@ -30,6 +30,7 @@ type Report struct {
 	Switches    []SwitchReport `json:"switches"`
 	Pings       []Ping         `json:"pings"`
 	Faults      int            `json:"faults"`
+	Storm       *Storm         `json:"storm,omitempty"`
 	Seconds     float64        `json:"seconds"`
 	MemoryBytes int64          `json:"memory-bytes"`
 	Processes   int            `json:"processes"`

@@ -2,12 +2,9 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"ucentral-agent/internal/atomicfile"
 )
@@ -54,14 +51,6 @@ func (d directory) Remove(name string) error {
 
 func (d directory) Link(from, to string) error { return os.Link(d.Path(from), d.Path(to)) }
 
-func (d directory) Allocate(name string, size int64) error {
-	file, err := os.OpenFile(d.Path(name), os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(unix.Fallocate(int(file.Fd()), 0, 0, size), file.Close())
-}
-
 func (d directory) Modified(name string) time.Time {
 	info, err := os.Lstat(d.Path(name))
 	if err != nil {
@@ -79,15 +68,4 @@ func (d directory) List(folder string) (names []string, err error) {
 		names = append(names, entry.Name())
 	}
 	return names, err
-}
-
-func (d directory) Free() (int64, error) {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(string(d), &disk); err != nil {
-		return 0, err
-	}
-	if disk.Flags&unix.ST_RDONLY != 0 {
-		return 0, fmt.Errorf("%s: %w", d, unix.EROFS)
-	}
-	return int64(disk.Bfree) * disk.Bsize, nil
 }

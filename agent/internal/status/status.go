@@ -52,6 +52,11 @@ type Reporter struct {
 func (r *Reporter) Now(ctx context.Context) api.Status {
 	ctx, cancel := context.WithTimeout(ctx, wait.ForReading)
 	defer cancel()
+	return r.Look(ctx)
+}
+
+// Look is Now for a caller that sets its own deadline.
+func (r *Reporter) Look(ctx context.Context) api.Status {
 	k := r.Snapshot()
 	translation := &k.State.Intent.Translation
 	s := api.Status{

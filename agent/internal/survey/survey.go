@@ -15,7 +15,6 @@ import (
 	"ucentral-agent/agent/internal/drift"
 	"ucentral-agent/agent/internal/records"
 	"ucentral-agent/agent/internal/status"
-	"ucentral-agent/agent/internal/wait"
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric/cabling"
@@ -32,6 +31,10 @@ const (
 	ownChassis = "LLDP_LOC_CHASSIS"
 )
 
+// patience is long, since a switch is slowest while its sessions come up, and a look that runs out of time undoes a rollout.
+// ucentral-fabric waits 30 s.
+const patience = 25 * time.Second
+
 // Surveyor has what a survey is read from.
 type Surveyor struct {
 	Status        *status.Reporter
@@ -42,12 +45,12 @@ type Surveyor struct {
 
 // Now looks at the switch.
 func (s Surveyor) Now(ctx context.Context) (api.Survey, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	k := s.Status.Snapshot()
-	survey := api.Survey{Image: s.Host.Version().Build, Status: s.Status.Now(ctx)}
+	survey := api.Survey{Image: s.Host.Version().Build, Status: s.Status.Look(ctx)}
 	survey.Status.Controller, survey.Status.LastPush = nil, nil
 
-	ctx, cancel := context.WithTimeout(ctx, wait.ForReading)
-	defer cancel()
 	live, err := s.Status.Databases.ReadConfig(ctx)
 	if err == nil {
 		err = s.readPorts(ctx, &survey, live, k)

@@ -1,0 +1,59 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const stormPatience = time.Minute
+
+// Storm is how the demo's last step went.
+type Storm struct {
+	Switch string `json:"switch"`
+	Port   string `json:"port"`
+	// Seconds is the time from its start until diagnose named it first.
+	Seconds float64 `json:"seconds"`
+}
+
+// nameStorm has a server pause its leaf without end, until diagnose names that port as the first cause.
+// It returns nil where there is no server, or no simulated counter.
+func (l *Lab) nameStorm(ctx context.Context, progress func(format string, args ...any)) (storm *Storm, err error) {
+	leaf, port := l.firstServerPort()
+	if leaf == "" || l.SONiC != "" {
+		return nil, nil
+	}
+	progress("$ ucentral-lab inject pfc-storm %s %s", leaf, port)
+	started := time.Now()
+	if err := l.Inject(ctx, "pfc-storm", leaf, port); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, l.Inject(ctx, "pfc-storm", leaf, port, "end")) }()
+
+	storm = &Storm{Switch: leaf, Port: port}
+	if err := poll(ctx, stormPatience, func() error { return l.findStorm(ctx, storm) }); err != nil {
+		return nil, err
+	}
+	storm.Seconds = time.Since(started).Seconds()
+	_ = l.operate(ctx, progress, "diagnose") // it exits with 1, since there is a cause
+	return storm, nil
+}
+
+func (l *Lab) findStorm(ctx context.Context, storm *Storm) error {
+	command, err := l.Command(ctx, Operator, "ucentral-fabric", "diagnose", "--json")
+	if err != nil {
+		return err
+	}
+	output, _ := command.Output() // what it prints is judged
+	var diagnosis struct {
+		Causes []struct{ Code, Switch, Port string }
+	}
+	if json.Unmarshal(output, &diagnosis) == nil && len(diagnosis.Causes) > 0 {
+		if first := diagnosis.Causes[0]; first.Code == "pfc-storm" && first.Switch == storm.Switch && first.Port == storm.Port {
+			return nil
+		}
+	}
+	return fmt.Errorf("diagnose does not name the storm on %s %s first: %.500s", storm.Switch, storm.Port, output)
+}
