@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// maxDatagram is SONiC's largest MTU.
+const maxDatagram = 9216
+
 // Table sizes. With the receiver's buffers they come to under 4 MiB.
 const (
 	hopSlots       = 2048

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	maxDatagram  = 9216 // SONiC's largest MTU
 	batchSize    = 32
 	socketBuffer = 4 << 20 // the kernel lowers it to net.core.rmem_max
 )
