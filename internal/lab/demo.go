@@ -21,13 +21,23 @@ const (
 // Demo takes a lab from factory state to a routed, lossless-configured network by its intent,
 // changes one port, measures it, and finds a storm in it. It describes each step to progress.
 func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any)) (Report, error) {
-	if err := l.deploy(ctx, progress); err != nil {
+	return demo{l, progress}.run(ctx)
+}
+
+// demo is one run of it.
+type demo struct {
+	*Lab
+	progress func(format string, args ...any)
+}
+
+func (l demo) run(ctx context.Context) (Report, error) {
+	if err := l.deploy(ctx); err != nil {
 		return Report{}, err
 	}
-	if err := l.tune(ctx, progress); err != nil {
+	if err := l.tune(ctx); err != nil {
 		return Report{}, err
 	}
-	progress("waiting for sessions, routes and each agent's evidence")
+	l.progress("waiting for sessions, routes and each agent's evidence")
 	var report Report
 	err := poll(ctx, convergePatience, func() error {
 		// Asking the agents costs the most, so it waits for the rest.
@@ -42,16 +52,16 @@ func (l *Lab) Demo(ctx context.Context, progress func(format string, args ...any
 		report = l.measureRouting(ctx)
 		l.measureSections(ctx, &report)
 	}
-	progress("pinging across the rails")
+	l.progress("pinging across the rails")
 	l.measurePings(ctx, &report)
-	progress("checking the cabling by LLDP")
+	l.progress("checking the cabling by LLDP")
 	// Two devices may have only just heard each other's new names.
 	if err := poll(ctx, cablingPatience, func() error { return l.measureCabling(ctx, &report) }); err != nil {
 		report.problem("%v", err)
 	}
 	l.measureHealth(ctx, &report)
 	if len(report.Problems) == 0 {
-		report.Storm, err = l.nameStorm(ctx, progress)
+		report.Storm, err = l.nameStorm(ctx)
 		if err != nil {
 			report.problem("%v", err)
 		}

@@ -11,8 +11,8 @@ import (
 )
 
 // operate runs ucentral-fabric as the operator, and passes on what it prints.
-func (l *Lab) operate(ctx context.Context, progress func(format string, args ...any), args ...string) error {
-	progress("$ ucentral-fabric %s", strings.Join(args, " "))
+func (l demo) operate(ctx context.Context, args ...string) error {
+	l.progress("$ ucentral-fabric %s", strings.Join(args, " "))
 	command, err := l.Command(ctx, Operator, append([]string{"ucentral-fabric"}, args...)...)
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (l *Lab) operate(ctx context.Context, progress func(format string, args ...
 		return err
 	}
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		progress("  %s", lines.Text())
+		l.progress("  %s", lines.Text())
 	}
 	_ = output.Close()
 	if err := command.Wait(); err != nil {
@@ -39,17 +39,18 @@ func (l *Lab) operate(ctx context.Context, progress func(format string, args ...
 const noSettling = "--settle=0s"
 
 // deploy is a fabric's first day: the cables are verified, and then the intent is pushed.
-func (l *Lab) deploy(ctx context.Context, progress func(format string, args ...any)) error {
+func (l demo) deploy(ctx context.Context) error {
+	quiet := demo{l.Lab, func(string, ...any) {}}
 	// The switches have only just begun to hear each other.
-	_ = poll(ctx, cablingPatience, func() error { return l.operate(ctx, func(string, ...any) {}, "verify") })
-	if err := l.operate(ctx, progress, "verify"); err != nil {
+	_ = poll(ctx, cablingPatience, func() error { return quiet.operate(ctx, "verify") })
+	if err := l.operate(ctx, "verify"); err != nil {
 		return err
 	}
-	return l.operate(ctx, progress, "push", noSettling)
+	return l.operate(ctx, "push", noSettling)
 }
 
 // tune is a later change: one port gets other ECN thresholds.
-func (l *Lab) tune(ctx context.Context, progress func(format string, args ...any)) error {
+func (l demo) tune(ctx context.Context) error {
 	leaf, port := l.firstServerPort()
 	if leaf == "" {
 		return nil
@@ -61,7 +62,7 @@ switches:
       roce:
         - {select-ports: [%s], ecn: {min-th: 204800, max-th: 819200}}
 `, leaf, port)
-	progress("adding to fabric.yaml:%s", strings.ReplaceAll(strings.TrimRight(piece, "\n"), "\n", "\n"+strings.Repeat(" ", 11)))
+	l.progress("adding to fabric.yaml:%s", strings.ReplaceAll(strings.TrimRight(piece, "\n"), "\n", "\n"+strings.Repeat(" ", 11)))
 	intent, err := os.ReadFile(l.intentFile())
 	if err == nil {
 		err = os.WriteFile(l.intentFile(), append(intent, piece...), 0o644)
@@ -69,15 +70,15 @@ switches:
 	if err != nil {
 		return err
 	}
-	err = l.operate(ctx, progress, "diff")
+	err = l.operate(ctx, "diff")
 	if exit, exited := errors.AsType[*exec.ExitError](err); !exited || exit.ExitCode() != 1 {
 		return errors.Join(errors.New("ucentral-fabric diff shows no change"), err)
 	}
-	return l.operate(ctx, progress, "push", noSettling)
+	return l.operate(ctx, "push", noSettling)
 }
 
 // firstServerPort returns "" in a fabric without servers.
-func (l *Lab) firstServerPort() (leaf, port string) {
+func (l demo) firstServerPort() (leaf, port string) {
 	for _, s := range l.Fabric.Switches {
 		for _, cable := range l.Fabric.CablesOf(s.Name) {
 			if _, isSwitch := l.Fabric.Switch(cable.B.Device); !isSwitch {

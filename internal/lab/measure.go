@@ -108,7 +108,7 @@ func sessions(root string) (bgp, bfd map[string]bool, err error) {
 	return bgp, bfd, err
 }
 
-func (l *Lab) measureRouting(ctx context.Context) Report {
+func (l demo) measureRouting(ctx context.Context) Report {
 	report := Report{Problems: []string{}}
 	bgp, bfd := map[string]map[string]bool{}, map[string]map[string]bool{}
 	for _, s := range l.Fabric.Switches {
@@ -151,7 +151,7 @@ func (l *Lab) measureRouting(ctx context.Context) Report {
 }
 
 // routeWidths asks a switch's kernel how many next hops each route has.
-func (l *Lab) routeWidths(ctx context.Context, name string) (map[netip.Prefix]int, error) {
+func (l demo) routeWidths(ctx context.Context, name string) (map[netip.Prefix]int, error) {
 	text, err := l.output(ctx, name, "ip", "-json", "-4", "route", "show", "proto", "186") // RTPROT_BGP
 	if err != nil {
 		return nil, fmt.Errorf("ip route: %w", err)
@@ -175,7 +175,7 @@ func (l *Lab) routeWidths(ctx context.Context, name string) (map[netip.Prefix]in
 }
 
 // askAgents runs a command on every switch at once. The results are in the order of the switches.
-func (l *Lab) askAgents(ctx context.Context, args ...string) ([][]byte, []error) {
+func (l demo) askAgents(ctx context.Context, args ...string) ([][]byte, []error) {
 	texts, errs := make([][]byte, len(l.Fabric.Switches)), make([]error, len(l.Fabric.Switches))
 	var asking sync.WaitGroup
 	for i, s := range l.Fabric.Switches {
@@ -187,7 +187,7 @@ func (l *Lab) askAgents(ctx context.Context, args ...string) ([][]byte, []error)
 	return texts, errs
 }
 
-func (l *Lab) measureSections(ctx context.Context, report *Report) {
+func (l demo) measureSections(ctx context.Context, report *Report) {
 	texts, runErrs := l.askAgents(ctx, "status")
 	for i := range report.Switches {
 		s := &report.Switches[i]
@@ -213,7 +213,7 @@ func (l *Lab) measureSections(ctx context.Context, report *Report) {
 }
 
 // measureCabling asks each agent about each of its cables, and returns those that are not correct.
-func (l *Lab) measureCabling(ctx context.Context, report *Report) error {
+func (l demo) measureCabling(ctx context.Context, report *Report) error {
 	var problems []error
 	correct, doubted := map[topology.End]bool{}, map[topology.End]bool{}
 	texts, runErrs := l.askAgents(ctx, "show", "cabling")
@@ -257,7 +257,7 @@ func (l *Lab) output(ctx context.Context, target string, args ...string) ([]byte
 }
 
 // shareASpine is false for leaves of separate rails.
-func (l *Lab) shareASpine(a, b string) bool {
+func (l demo) shareASpine(a, b string) bool {
 	uplinks := l.Fabric.Uplinks(b)
 	return slices.ContainsFunc(l.Fabric.Uplinks(a), func(x topology.Cable) bool {
 		return slices.ContainsFunc(uplinks, func(y topology.Cable) bool { return x.B.Device == y.B.Device })
@@ -265,7 +265,7 @@ func (l *Lab) shareASpine(a, b string) bool {
 }
 
 // measurePings pings from the first NIC of each leaf to the last NIC of every other.
-func (l *Lab) measurePings(ctx context.Context, report *Report) {
+func (l demo) measurePings(ctx context.Context, report *Report) {
 	var firsts, lasts []topology.NIC
 	nics := l.Fabric.NICs()
 	for i, nic := range nics {
@@ -298,7 +298,7 @@ func (l *Lab) measurePings(ctx context.Context, report *Report) {
 }
 
 // measureHealth adds the faults, and the memory of every process in the lab.
-func (l *Lab) measureHealth(ctx context.Context, report *Report) {
+func (l demo) measureHealth(ctx context.Context, report *Report) {
 	status, err := l.Status(ctx)
 	if err != nil {
 		report.problem("%v", err)

@@ -20,12 +20,12 @@ type Storm struct {
 
 // nameStorm has a server pause its leaf without end, until diagnose names that port as the first cause.
 // It returns nil where there is no server, or no simulated counter.
-func (l *Lab) nameStorm(ctx context.Context, progress func(format string, args ...any)) (storm *Storm, err error) {
+func (l demo) nameStorm(ctx context.Context) (storm *Storm, err error) {
 	leaf, port := l.firstServerPort()
 	if leaf == "" || l.SONiC != "" {
 		return nil, nil
 	}
-	progress("$ ucentral-lab inject pfc-storm %s %s", leaf, port)
+	l.progress("$ ucentral-lab inject pfc-storm %s %s", leaf, port)
 	started := time.Now()
 	if err := l.Inject(ctx, "pfc-storm", leaf, port); err != nil {
 		return nil, err
@@ -37,11 +37,11 @@ func (l *Lab) nameStorm(ctx context.Context, progress func(format string, args .
 		return nil, err
 	}
 	storm.Seconds = time.Since(started).Seconds()
-	_ = l.operate(ctx, progress, "diagnose") // it exits with 1, since there is a cause
+	_ = l.operate(ctx, "diagnose") // it exits with 1, since there is a cause
 	return storm, nil
 }
 
-func (l *Lab) findStorm(ctx context.Context, storm *Storm) error {
+func (l demo) findStorm(ctx context.Context, storm *Storm) error {
 	command, err := l.Command(ctx, Operator, "ucentral-fabric", "diagnose", "--json")
 	if err != nil {
 		return err
