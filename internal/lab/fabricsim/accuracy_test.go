@@ -12,8 +12,8 @@ import (
 	"ucentral-agent/internal/fabric/diagnosis"
 )
 
+// The diagnosis was tuned on the default seeds. They guard it against getting worse, and only others measure it.
 var (
-	measure   = flag.Bool("accuracy", false, "measure the diagnosis")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first incident, and of the first healthy run")
 	seeds     = flag.Uint64("seeds", 500, "the number of incidents; there are half as many healthy runs")
 	age       = flag.Duration("age", 0, "how old each incident is; 15 to 45 s if zero")
@@ -64,9 +64,6 @@ func diagnose(t *testing.T, plans []*fabric.Plan, setting Setting, seed uint64) 
 }
 
 func TestAccuracyOnIncidents(t *testing.T) {
-	if !*measure {
-		t.Skip("give -accuracy")
-	}
 	plans, scores := measuredPlans(t), scoreboard{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		setting := settings[seed/uint64(len(Kinds))%uint64(len(settings))]
@@ -86,9 +83,6 @@ func TestAccuracyOnIncidents(t *testing.T) {
 }
 
 func TestAccuracyOnHealthyFabrics(t *testing.T) {
-	if !*measure {
-		t.Skip("give -accuracy")
-	}
 	plans, runs, blamed := measuredPlans(t), *seeds/2, uint64(0)
 	for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
 		setting := []Setting{Healthy, HealthyNoisy}[seed%2]

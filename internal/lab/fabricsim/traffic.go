@@ -67,10 +67,6 @@ func (f *flow) send(amount float64) { f.left, f.rate = amount, f.demand }
 
 func (f *flow) sendForever() { f.send(math.Inf(1)) }
 
-func (f *flow) crosses(p *port) bool {
-	return slices.ContainsFunc(f.hops, func(h hop) bool { return h.port == p })
-}
-
 // connect makes some idle flows that share a part of the sender's speed.
 func (w *world) connect(from, to *port, count int, share float64) []*flow {
 	flows := make([]*flow, count)

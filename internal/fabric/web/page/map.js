@@ -119,7 +119,7 @@ class Drawing {
   switches() {
     return [...this.cells.values()].map(cell => {
       const {item} = cell;
-      const kind = `switch${item.unseen ? ' unseen' : ''}${levelOf(this.measure, item) > 0.62 ? ' bright' : ''}`;
+      const kind = `switch${item.unseen ? ' unseen' : ''}${levelOf(this.measure, item) > 0.5 ? ' bright' : ''}`;
       const title = `${item.name}\n${item.unseen ? 'unseen: ' + item.unseen : inWords(item)}`;
       return svg('a', {class: kind, href: addressOf(item.name), tabindex: cell.card ? 0 : -1},
         svg('title', {}, title),
