@@ -138,6 +138,11 @@ func (c keyCheck) descend(v jsondoc.Value, path string) {
 	}
 }
 
+// IsWrongKey reports whether a problem is that of a key which is unknown, misspelt or misplaced, whatever its severity.
+func IsWrongKey(p jsondoc.Problem) bool {
+	return p.Reason == unknownKey || strings.HasPrefix(p.Reason, "unknown key") || strings.Contains(p.Reason, "is in the wrong place")
+}
+
 // isSlip refuses a key that is misspelt, or stands in the wrong place. Leaving it out would take down what the operator meant to keep.
 func (c keyCheck) isSlip(key string, v jsondoc.Value, served []string) bool {
 	if c.report.Full(jsondoc.Invalid) {

@@ -119,7 +119,13 @@ func (c checker) checkAddresses() {
 		by     *Device
 	}
 	var claims []claim
+	reachedAt := map[string]*Device{}
 	for _, s := range p.Switches {
+		address, _, _ := strings.Cut(strings.ToLower(s.Address), "/")
+		if other := reachedAt[address]; other != nil && address != "" {
+			p.switchProblem(Duplicate, s, "%s has the address %.80q, as does %s", s.Name, address, other.Name)
+		}
+		reachedAt[address] = s
 		claims = append(claims, claim{"loopback", s.Loopback, s}, claim{"gateway", s.Gateway, s})
 		if nics := s.count(Server); s.Role != Leaf && (s.Gateway.IsValid() || s.VLAN != 0) {
 			p.switchProblem(Addressing, s, "%s is a %s, and takes no VLAN or gateway", s.Name, s.Role)

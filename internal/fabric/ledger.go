@@ -74,6 +74,9 @@ func (p *Plan) Complete(dir string, options Options) (Summary, *Ledger, error) {
 	return summary, &Ledger{path, record, !reflect.DeepEqual(record, earlier) && len(record.Switches)+len(record.NICs)+len(earlier.Switches) > 0}, nil
 }
 
+// Unsaved reports whether the pools have given something that the record lacks.
+func (l *Ledger) Unsaved() bool { return l.needed }
+
 // Save comes before any document is written or sent, so that none holds a value that the record lacks.
 func (l *Ledger) Save() error {
 	if !l.needed {

@@ -161,6 +161,28 @@ func TestAPlanListsAllItsProblems(t *testing.T) {
 	}
 }
 
+func TestPodsAddressesAndBreakoutsAreChecked(t *testing.T) {
+	if got := fmt.Sprint([]string{podName("Pod 01"), podName("1.0"), podName("1.1"), podName("pod-A")}); got != "[1 1 1.1 a]" {
+		t.Error(got)
+	}
+	p, _ := sheets{
+		"hostname,mac,role,rail,address\ns,020000000001,spine,,192.0.2.1/24\nl,020000000002,leaf,1,192.0.2.1\n",
+		"device,port,peer,peer-port,speed,breakout,peer-breakout\nl,e0,s,e0,200G,4x100G,2x200G[100G]\n",
+	}.check()
+	if got := fmt.Sprint(p.Problems); len(p.Problems) != 2 || !strings.Contains(got, "as does s") || !strings.Contains(got, "l e0 is broken out as 4x100G") {
+		t.Error(got)
+	}
+}
+
+func TestAFabricGrowsAThirdTier(t *testing.T) {
+	const pod = "hostname,mac,role,rail,pod\ns,020000000001,spine,,%s\nl,020000000002,leaf,1,%[1]s\n"
+	earlier := ReadInventory(File{"", fmt.Appendf(nil, pod, "")}).Assign(DefaultPools(), nil)
+	now := ReadInventory(File{"", fmt.Appendf(nil, pod+"top,020000000003,super-spine\n", "1")}).Assign(DefaultPools(), earlier)
+	if now["s"] != earlier["s"] || now["top"].ASN == now["s"].ASN {
+		t.Error(now)
+	}
+}
+
 // With pools this small, names collide, and only the record keeps a value in place.
 func TestAssignmentsSurviveNewSwitchesAnywhere(t *testing.T) {
 	pools := DefaultPools()

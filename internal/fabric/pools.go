@@ -182,6 +182,9 @@ func (p *Plan) assignASNs(asns Range) {
 	for _, s := range slices.Backward(p.Switches) {
 		if s.Role == Spine && s.Pod != "" && s.ASN != 0 {
 			shared[s.Pod] = s.ASN
+			if s.ASN == shared[""] { // the pod was the top tier once
+				delete(shared, "")
+			}
 		}
 	}
 	for _, s := range p.Switches {

@@ -189,6 +189,9 @@ func (p *Plan) connect(c *Cable) {
 		if d.Role == Server && near.Breakout != "" {
 			p.cableProblem(Mismatch, c, "%s is a server's, and only a switch's port has a breakout mode", near)
 		}
+		if !fitsBreakout(near.Breakout, c.Speed) {
+			p.cableProblem(Mismatch, c, "%s is broken out as %s, and its cable runs at %s", near, near.Breakout, gigabits(c.Speed))
+		}
 		d.line = cmp.Or(d.line, c.line)
 		d.cables = append(d.cables, c)
 	}

@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,11 +56,21 @@ func parseBreakout(text string) (string, error) {
 	return mode, nil
 }
 
-// podName gives Pod 01 and 1 one spelling.
+// podName gives Pod 01, 1.0 and 1 one spelling.
 func podName(text string) string {
-	name := strings.TrimPrefix(bare(text), "pod")
-	return strings.Clone(cmp.Or(strings.TrimLeft(name, "0"), name))
+	name := strings.TrimLeft(strings.TrimPrefix(strings.ToLower(text), "pod"), " -_")
+	if number, err := whole("pod", 0, 999_999)(name); err == nil {
+		return strconv.FormatInt(number, 10)
+	}
+	return strings.Clone(name)
 }
+
+// fitsBreakout reports whether a mode has legs of some speed. Each speed in it counts, such as both in 4x100G[50G].
+func fitsBreakout(mode string, speed int) bool {
+	return mode == "" || speed == 0 || slices.Contains(legSpeed.FindAllString(mode, -1), gigabits(speed))
+}
+
+var legSpeed = regexp.MustCompile(`[\d.]+G`)
 
 // ParseMAC takes a MAC with colons, dashes, dots or nothing between its digits.
 func ParseMAC(text string) (net.HardwareAddr, error) {

@@ -22,6 +22,7 @@ const (
 	holdingsFile = "saved-rows.json"
 	notesFile    = "notes.json"
 	ownerFile    = "switch.json"
+	rolloutFile  = "rollout.json"
 	historyDir   = "history"
 )
 
@@ -44,6 +45,20 @@ func (s Store) Erase() error {
 	for _, name := range names {
 		err = errors.Join(err, s.Disk.Remove(name))
 	}
+	return err
+}
+
+// SaveBeforeRollout keeps how the switch stood when a rollout began. nil removes that.
+func (s Store) SaveBeforeRollout(survey any) error {
+	if survey == nil {
+		return s.Disk.Remove(rolloutFile)
+	}
+	return s.write(rolloutFile, survey)
+}
+
+// BeforeRollout reads it, and leaves survey as it is if there is none.
+func (s Store) BeforeRollout(survey any) error {
+	_, err := s.read(rolloutFile, survey)
 	return err
 }
 

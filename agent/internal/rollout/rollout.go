@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 
 	"ucentral-agent/agent/internal/remote"
 	"ucentral-agent/agent/internal/server"
@@ -25,13 +24,12 @@ type Keeper struct {
 	Writer   *writer.Writer
 	Machine  *remote.Machine
 
-	mu sync.Mutex
-	// before is the survey from the start of the rollout that has not ended, which its field Unfinished names.
-	before api.Survey
+	baseline baseline
 }
 
 // Register adds the operations to the local API.
 func (k *Keeper) Register(mux *http.ServeMux) {
+	k.baseline.store = k.Surveyor.Store
 	server.Reads(mux, "survey", k.survey)
 	server.Changes(mux, "rollout/begin", k.begin)
 	server.Changes(mux, "rollout/end", k.end)
@@ -40,15 +38,13 @@ func (k *Keeper) Register(mux *http.ServeMux) {
 	server.Changes(mux, "rollout/return", k.goBack)
 	server.Changes(mux, "rollout/drain", k.Writer.DrainForRollout)
 	server.Changes(mux, "rollout/undrain", k.Writer.EndRolloutDrain)
-	server.Changes(mux, api.Install, k.Machine.StartUpgrade)
+	server.Changes(mux, api.Install, k.install)
 }
 
 func (k *Keeper) survey(ctx context.Context, _ api.Order) (api.Survey, error) {
 	now, err := k.Surveyor.Now(ctx)
 	now.Installing, now.InstallFailure = k.Machine.Upgrading()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	now.Unfinished = k.before.Unfinished
+	now.Unfinished = k.baseline.unfinished()
 	return now, err
 }
 
@@ -58,22 +54,21 @@ func (k *Keeper) begin(ctx context.Context, o api.Order) (api.Survey, error) {
 	if err != nil {
 		return now, err
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.before.Unfinished != o.Rollout || o.Rollout == "" || len(k.before.Unknown) > 0 {
-		k.before = now
-		k.before.Unfinished = o.Rollout
-	}
-	return k.before, nil
+	return k.baseline.begin(o.Rollout, now), nil
 }
 
 func (k *Keeper) end(_ context.Context, o api.Order) (api.Done, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.before.Unfinished == o.Rollout {
-		k.before = api.Survey{}
+	if k.Writer.Snapshot().Notes.DrainedFor != "" {
+		return api.Done{}, errors.New("an upgrade has drained the switch, and has not proved it yet")
 	}
-	return api.Done{Text: "ended"}, nil
+	return api.Done{Text: "ended"}, k.baseline.end(o.Rollout)
+}
+
+func (k *Keeper) install(ctx context.Context, o api.Order) (api.Done, error) {
+	if err := k.baseline.checkSaved(); err != nil {
+		return api.Done{}, fmt.Errorf("the switch could not be judged after its boot: %w", err)
+	}
+	return k.Machine.StartUpgrade(ctx, o)
 }
 
 // previous returns the revision that ran before the rollout came here.

@@ -28,6 +28,7 @@ const (
 	stateSame    = "unchanged"
 	stateChanged = "changed"
 	stateNew     = "new"
+	stateRemoved = "removed"
 	stateRefused = "refused"
 	stateUnseen  = "unseen"
 )
@@ -50,6 +51,7 @@ func diffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "diff [--against DIR]", Short: "Show what a push would change on each switch, and what that does to traffic", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.source.ledgerDir = against
 			f, err := a.openSound()
 			if err != nil {
 				return err
@@ -74,10 +76,16 @@ func diffCommand(a *app) *cobra.Command {
 }
 
 func againstFolder(f *intent.Fabric, dir string) ([]difference, error) {
-	if _, err := os.ReadDir(dir); err != nil {
+	files, err := os.ReadDir(dir)
+	if err != nil {
 		return nil, err
 	}
 	var differences []difference
+	for _, file := range files {
+		if name, isDocument := strings.CutSuffix(file.Name(), ".json"); isDocument && f.Find(name) == nil {
+			differences = append(differences, difference{Switch: name, State: stateRemoved})
+		}
+	}
 	impacts := map[string]configdb.Impact{} // many switches have the same changes
 	for _, s := range f.Switches {
 		d := difference{Switch: s.Name, State: stateSame}
@@ -184,7 +192,7 @@ func (a *app) showDifferences(all []difference) error {
 		for _, d := range kinds {
 			a.showDifference(switchesOf[keyOf(d)], d)
 		}
-		a.Say("Switches: %s", counts(result.States, stateChanged, stateNew, stateRefused, stateUnseen, stateSame))
+		a.Say("Switches: %s", counts(result.States, stateChanged, stateNew, stateRemoved, stateRefused, stateUnseen, stateSame))
 	}))
 }
 

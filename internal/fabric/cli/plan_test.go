@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -91,6 +92,22 @@ func TestADiffSaysWhatAChangeDoesToTraffic(t *testing.T) {
 	d.expect(1, "diff --against before", "leaf-1: changed, briefly lossy", "min-th on Ethernet64: 204800", "leaf-2: changed, resets sessions", "2 changed, 4 unchanged")
 }
 
+func TestFlagsDoNotLoseThePiecesOrTheAddresses(t *testing.T) {
+	const sheets = " --inventory inventory.csv --topology topology.csv"
+	d := newDesk(t, "--gpus 8 --rails 2 --radix 16")
+	d.add("fabric.yaml", "all: {unit: {location: hall}}")
+	d.expect(0, "generate --out tuned")
+	d.expect(0, "diff --against tuned"+sheets)
+
+	if err := errors.Join(os.Remove("fabric.yaml"), os.Remove("assignments.lock")); err != nil {
+		t.Fatal(err)
+	}
+	d.expect(0, "generate --out plain --asn-pool 64600-64700"+sheets)
+	testenv.WriteFile(t, "plain/leaf-9.json", "{}", 0o644)
+	d.expect(1, "diff --against plain"+sheets, "Switches: 1 removed, 4 unchanged")
+	d.expect(1, "push --ssh admin"+sheets, "nothing says what they were given")
+}
+
 func TestThreeTiers(t *testing.T) {
 	d := newDesk(t, "--gpus 128 --rails 2 --radix 8 --pods 8")
 	d.expect(0, "generate --out out", "super-spines over 8 pods")
@@ -135,7 +152,8 @@ func TestZTPInstallsAndConnectsTheAgent(t *testing.T) {
 }
 
 func TestASheetsTextReachesNoShell(t *testing.T) {
-	d := newDesk(t, "--gpus 8 --rails 2 --radix 16")
+	t.Chdir(t.TempDir())
+	d := desk{t}
 	testenv.WriteFile(t, "bin/ssh", "#!/bin/sh\necho \"$@\" >>calls\nexit 255\n", 0o755)
 	testenv.WriteFile(t, "leaf.json", `{"unit": {"location": "$(reboot)"}}`, 0o644)
 	dir, _ := filepath.Abs("bin")

@@ -25,6 +25,8 @@ const (
 type sourceFlags struct {
 	intent, inventory, topology string
 	accept                      []string
+	// ledgerDir is a folder of generated documents. Without an intent, the record of their addresses is there.
+	ledgerDir string
 }
 
 func (f *sourceFlags) register(root *cobra.Command) {
@@ -39,22 +41,23 @@ func (f *sourceFlags) acceptFlag(cmd *cobra.Command, risks string) {
 	cmd.Flags().StringSliceVar(&f.accept, "accept", nil, "allow a `PROBLEM`: "+risks+"oversubscription or rail-pattern")
 }
 
-// readIntent returns the intent as the flags amend it. --inventory without --intent reads none, and stands for one with no pieces.
+// readIntent returns the intent as the flags amend it. Where there is none, --inventory stands for one with no pieces.
 func (a *app) readIntent() (*intent.Intent, error) {
-	f, in := a.source, intent.Default()
-	in.LedgerDir = filepath.Dir(f.inventory)
-	if f.intent != "" || f.inventory == "" {
-		var err error
-		in, err = intent.Read(cmp.Or(f.intent, os.Getenv(intentVariable), intentName))
-		if errors.Is(err, fs.ErrNotExist) && f.intent+os.Getenv(intentVariable) == "" {
-			return nil, console.Usagef("there is no %s here; name one with --intent, or give --inventory and --topology", intentName)
-		}
-		if problems, is := errors.AsType[intent.Problems](err); is {
-			return nil, a.refuse(&fabric.Plan{Problems: problems}, "the intent has problems")
-		}
-		if err != nil {
-			return nil, err
-		}
+	f := a.source
+	named := cmp.Or(f.intent, os.Getenv(intentVariable))
+	in, err := intent.Read(cmp.Or(named, intentName))
+	problems, unreadable := errors.AsType[intent.Problems](err)
+	absent := errors.Is(err, fs.ErrNotExist) && named == ""
+	switch {
+	case absent && f.inventory == "":
+		return nil, console.Usagef("there is no %s here; name one with --intent, or give --inventory and --topology", intentName)
+	case absent:
+		in = intent.Default()
+		in.LedgerDir = cmp.Or(f.ledgerDir, filepath.Dir(f.inventory))
+	case unreadable:
+		return nil, a.refuse(&fabric.Plan{Problems: problems}, "the intent has problems")
+	case err != nil:
+		return nil, err
 	}
 	in.Inventory, in.Topology = cmp.Or(f.inventory, in.Inventory), cmp.Or(f.topology, in.Topology)
 	for _, kind := range f.accept {
@@ -85,6 +88,9 @@ func (a *app) openSound() (*intent.Fabric, error) {
 	f, err := open(in)
 	if err == nil && len(f.Problems) > 0 {
 		err = a.refuse(f.Plan, "the plan has problems")
+	}
+	if err == nil && in.File == "" && a.source.ledgerDir == "" && f.Ledger.Unsaved() {
+		err = fmt.Errorf("the inventory has empty cells, and without a %s nothing says what they were given; write one beside %s", intentName, fabric.LedgerName)
 	}
 	return f, err
 }

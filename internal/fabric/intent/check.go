@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/tree"
 	"ucentral-agent/internal/jsondoc"
@@ -19,18 +20,25 @@ const MaxDocumentBytes = 100_000
 // checkDocuments builds each document once, and holds none for longer than that.
 func (f *Fabric) checkDocuments() {
 	matched, judged, said := map[selector]bool{}, map[string]bool{}, map[string]bool{}
-	links := newLinkChecker(f)
+	links, subnets := newLinkChecker(f), newSubnetChecker(f)
 	for _, s := range f.Switches {
 		bare := fabric.Document(s, f.Intent.Options.Style)
-		document := f.lay(s, bare, matched)
+		here := map[selector]bool{}
+		document := f.lay(s, bare, here)
+		for key, found := range here {
+			matched[key] = matched[key] || found
+		}
 		if size := len(tree.Compact(document)); size > MaxDocumentBytes && f.Intent.SSH == nil {
 			f.Report(fabric.Shape, f.Intent.Inventory, s.Line(),
 				fmt.Sprintf("the document of %s would pass %d kB, which the gateway may not deliver; use shorter names", s.Name, MaxDocumentBytes/1000))
 		}
 		links.add(s, document)
+		if len(f.piecesOf[s]) > 0 {
+			subnets.add(s, document)
+		}
 
-		// Translating takes far longer than building, and switches with the same pieces have the same faults.
-		kind := fmt.Sprint(s.Role, f.piecesOf[s])
+		// Translating takes far longer than building, and switches on which the same entries take effect have the same faults.
+		kind := fmt.Sprint(s.Role, f.piecesOf[s], here)
 		if len(f.piecesOf[s]) == 0 || judged[kind] {
 			continue
 		}
@@ -43,6 +51,7 @@ func (f *Fabric) checkDocuments() {
 			}
 		}
 	}
+	subnets.check()
 	for _, unused := range slices.SortedFunc(maps.Keys(matched), func(a, b selector) int { return cmp.Or(a.line-b.line, strings.Compare(a.word, b.word)) }) {
 		if !matched[unused] {
 			f.Report(fabric.Unreadable, f.Intent.File, unused.line, fmt.Sprintf(
@@ -58,12 +67,15 @@ func (f *Fabric) faultsOfPieces(bare, document tree.Object) []jsondoc.Problem {
 	for _, problem := range on.translate(bare).With(jsondoc.Invalid) {
 		known[problem.Reason] = true
 	}
-	faults := slices.DeleteFunc(on.translate(document).With(jsondoc.Invalid), func(p jsondoc.Problem) bool { return known[p.Reason] })
+	faults := slices.DeleteFunc(on.translate(document).Problems, func(p jsondoc.Problem) bool { return known[p.Reason] || !isFault(p) })
 	if f.Intent.SSH == nil {
 		faults = append(faults, schema.Check(tree.Compact(document))...)
 	}
 	return append(faults, idleGroups(document.Object("third-party", "fabric", "bgp"))...)
 }
+
+// isFault also counts a key that a switch would only leave out. In a piece, that is a typo or a forgotten `fabric:`.
+func isFault(p jsondoc.Problem) bool { return p.Severity == jsondoc.Invalid || document.IsWrongKey(p) }
 
 // idleGroups finds a peer group that a piece has made by misspelling the name of one.
 func idleGroups(bgp tree.Object) (faults []jsondoc.Problem) {

@@ -77,6 +77,7 @@ func Read(path string) (*Intent, error) {
 func Parse(path string, text []byte) (*Intent, error) {
 	report := &jsondoc.Report{}
 	var root jsondoc.Value
+	lines := strings.Split(string(text), "\n")
 	text, err := document.Read(text)
 	if err == nil {
 		root, err = jsondoc.Parse(text, report)
@@ -92,6 +93,9 @@ func Parse(path string, text []byte) (*Intent, error) {
 	i := Default()
 	i.File, i.LedgerDir = path, filepath.Dir(path)
 	i.read(root)
+	for _, group := range []string{forAll, forRoles, forRails, forSwitches} {
+		refuseBlanks(root.Get(group), lines)
+	}
 	var problems Problems
 	for _, p := range report.Problems {
 		problems = append(problems, fabric.Problem{File: path, Line: p.Line, Kind: fabric.Unreadable, Text: p.String()})

@@ -79,6 +79,13 @@ func TestProblemsNameTheLineAndBothSwitches(t *testing.T) {
 		"all: [":                            "fabric.yaml:4: ",
 		"switches:\n  leaf-9: {unit: {}}":   "fabric.yaml:5: switches.leaf-9 matches no switch",
 
+		"all: {roce: [{select-ports: [servers], incast-level: high}]}":                         "fabric.yaml:4: on spine-1, roce",
+		"all: {services: {ntp: {server: a}}}":                                                  "fabric.yaml:4: on spine-1, services.ntp.server",
+		"all:\n  fabric:\n    roce: # null\n    # - {}":                                        "fabric.yaml:6: all.fabric.roce: has no value",
+		"switches:\n  leaf-9:":                                                                 "fabric.yaml:5: switches.leaf-9: has no value",
+		"rails: {1: {interfaces: [{name: rail-1, ipv4: {subnet: [{prefix: 10.10.2.1/25}]}}]}}": "fabric.yaml:4: the subnet 10.10.2.0/25 of leaf-2 overlaps 10.10.2.0/25 of leaf-1",
+
+		onLeaf("{roce: [{select-ports: [], incast-level: high}]}"):            "selects no port",
 		onLeaf("{roce: [{select-ports: [Ethernet999], incast-level: high}]}"): `fabric.yaml:6: "Ethernet999" matches no cabled port`,
 		onLeaf("{roce: [{select-ports: [servers], incast-level: huge}]}"):     "fabric.yaml:6: on leaf-1, ",
 		onLeaf("{bgp: {peer-groups: [{name: SPINE, bfd: false}]}}"):           `fabric.yaml:6: on leaf-1, `,

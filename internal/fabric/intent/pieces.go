@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,30 @@ func readPieces(root jsondoc.Value) (pieces []piece) {
 	}
 	return pieces
 }
+
+// refuseBlanks finds a key with nothing after it, as when its body is commented out. YAML makes that a null, which would remove the key.
+func refuseBlanks(v jsondoc.Value, lines []string) {
+	if v.IsList() {
+		for _, item := range v.Items() {
+			refuseBlanks(item, lines)
+		}
+	}
+	if !v.IsObject() {
+		return
+	}
+	for key, member := range v.Members() {
+		line := lines[min(max(member.Line(), 1), len(lines))-1]
+		switch {
+		case !member.Present() && !member.IsList() && !writtenNull.MatchString(line):
+			member.Invalid("has no value; write null to remove it from the documents, or else delete this key")
+		case key == fabric.SelectPorts && member.IsList() && member.Len() == 0:
+			member.Invalid("selects no port")
+		}
+		refuseBlanks(member, lines)
+	}
+}
+
+var writtenNull = regexp.MustCompile(`^[^#]*:\s*((?i)null|~)`)
 
 // readBody puts the key fabric where it stands in a document.
 func readBody(v jsondoc.Value) tree.Object {

@@ -12,6 +12,7 @@ import (
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/inspect"
+	"ucentral-agent/roce"
 )
 
 // gate judges switches against how they were when the rollout began. What was wrong then is not held against it.
@@ -27,7 +28,10 @@ func (g gate) objections(switches []*fabric.Device) (all []string) {
 	for _, check := range []struct {
 		waived bool
 		run    func(*fabric.Device) []string
-	}{{false, g.sight}, {g.routeLoss, g.reach}, {g.routeLoss, g.sessions}, {g.lossy, g.losslessness}, {false, g.sections}, {g.withoutAlarms, g.alarms}} {
+	}{
+		{false, g.sight}, {g.routeLoss, g.reach}, {g.routeLoss, g.sessions}, {g.routeLoss, g.links},
+		{g.lossy, g.losslessness}, {false, g.sections}, {g.withoutAlarms, g.alarms},
+	} {
 		for _, s := range switches {
 			if !check.waived && g.now.Switches[s] != nil {
 				all = append(all, check.run(s)...)
@@ -124,10 +128,31 @@ func (g gate) sessions(s *fabric.Device) []string {
 	return []string{s.Name + " has no BGP session on " + configdb.Brief(down)}
 }
 
+// links is all that shows harm to the servers, which have no sessions. A link may stay down until its other end has had its turn.
+func (g gate) links(s *fabric.Device) []string {
+	var down []string
+	for _, l := range s.Links() {
+		was, is := g.before.Switches[s].Port(l.Near.Port), g.now.Switches[s].Port(l.Near.Port)
+		if was != nil && is != nil && was.Up && !is.Up && !g.waiting[s] && !g.waiting[l.Far.Device] {
+			down = append(down, is.Name)
+		}
+	}
+	if down == nil {
+		return nil
+	}
+	return []string{s.Name + " has lost its link on " + configdb.Brief(down)}
+}
+
 func (g gate) losslessness(s *fabric.Device) (found []string) {
 	before, now := g.before.Switches[s], g.now.Switches[s]
 	for _, broken := range now.Breaks {
-		if len(before.Breaks) == 0 {
+		for _, was := range before.Breaks {
+			if was.Cause == broken.Cause {
+				broken.Ports = slices.DeleteFunc(slices.Clone(broken.Ports), func(port string) bool { return slices.Contains(was.Ports, port) })
+			}
+		}
+		stood := len(broken.Ports) == 0 && slices.ContainsFunc(before.Breaks, func(was roce.Break) bool { return was.Cause == broken.Cause })
+		if !stood {
 			found = append(found, s.Name+" is not lossless: "+broken.String())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/document"
@@ -50,7 +51,8 @@ func (p *Push) run(ctx context.Context) error {
 	resumed := p.unfinished(func(mark string) bool { return strings.HasSuffix(mark, "-"+digest) && markNumber(mark) > 0 })
 	p.mark = resumed
 	if resumed == "" {
-		p.mark = fmt.Sprint(markNumber(p.latestMark())+1, "-", digest)
+		// The clock orders it after the marks of switches that are skipped.
+		p.mark = fmt.Sprint(max(markNumber(p.latestMark())+1, int(time.Now().Unix())), "-", digest)
 	}
 	members, differing := p.sortOut()
 	if len(differing) == 0 && resumed == "" {
@@ -96,9 +98,6 @@ func (p *Push) readDocuments() (string, error) {
 		text := tree.Compact(found)
 		p.hashes[s] = document.Hash(text)
 		fmt.Fprintln(sum, s.Name, s.Serial(), p.hashes[s])
-		if tree.Word(found.Get("third-party", "fabric", "accept-route-loss")) == "true" && !p.accepts(RouteLoss) {
-			p.Accept = append(p.Accept, RouteLoss)
-		}
 		if viaGateway {
 			for _, problem := range schema.Check(text) {
 				problems = append(problems, fmt.Sprintf("the document of %s: %s", s.Name, problem))
@@ -157,12 +156,6 @@ func (p *Push) identify(switches []*fabric.Device) error {
 		return nil
 	}
 	doubts := p.now.Doubts(p.plan, switches)
-	_, byAddress := p.way.(transport.SSH)
-	for _, s := range switches {
-		if mac := p.now.Switches[s].MAC; byAddress && doubts[s] == "" && mac != s.MAC.String() {
-			doubts[s] = fmt.Sprintf("the switch at its address has the MAC %s, and the inventory says %s", mac, s.MAC)
-		}
-	}
 	for s, doubt := range doubts {
 		p.note(s, transport.Refused, "%s", doubt)
 	}

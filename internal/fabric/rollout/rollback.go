@@ -44,9 +44,22 @@ func (r *Run) rollBack(ctx context.Context) error {
 		return err
 	}
 
+	toChange := len(members)
+	members = slices.DeleteFunc(slices.Clone(r.Targets), func(s *fabric.Device) bool {
+		return r.now.Switches[s].Rollout != push && r.before.Switches[s].Rollout != push
+	})
+	for _, s := range members {
+		if _, pending := earlier[s]; !pending {
+			r.note(s, Returned, "rolled back by an earlier run")
+			r.results[s].Changed = true
+		}
+	}
 	waves := r.planWaves(members)
-	r.say("%s: %s to change, in %s", r.mark, fabric.Plural(len(members), "switch"), fabric.Plural(len(waves), "wave"))
+	r.say("%s: %s to change, in %s", r.mark, fabric.Plural(toChange, "switch"), fabric.Plural(len(waves), "wave"))
 	err = r.roll(ctx, waves, func(s *fabric.Device) bool {
+		if r.results[s].Changed {
+			return true
+		}
 		text, err := r.goBack(ctx, s, earlier[s], -1, r.accepts(RouteLoss))
 		r.note(s, Returned, "%s", text)
 		if err != nil { // it may have gone back all the same, which the undo finds out

@@ -194,7 +194,21 @@ func (r *Run) lookFirst(ctx context.Context, patience time.Duration) error {
 	if len(r.now.Silent) > 0 {
 		return fmt.Errorf("nothing was changed: %s cannot be seen; --skip leaves one out", fabric.Plural(len(r.now.Silent), "switch"))
 	}
-	return nil
+	return r.checkAddresses()
+}
+
+// checkAddresses refuses where ssh leads to another switch than the inventory means. The gateway finds a switch by its MAC.
+func (r *Run) checkAddresses() (err error) {
+	if _, byAddress := r.way.(transport.SSH); !byAddress {
+		return nil
+	}
+	for _, s := range r.Switches {
+		if mac := r.now.Switches[s].MAC; mac != s.MAC.String() {
+			r.note(s, transport.Refused, "the switch at its address has the MAC %s, and the inventory says %s", mac, s.MAC)
+			err = errors.New("nothing was sent: correct the inventory's MACs or addresses")
+		}
+	}
+	return err
 }
 
 // unfinished returns the mark of a rollout of some kind that has begun and not ended, or "".

@@ -90,6 +90,7 @@ func TestHarmInAnyWaveUndoesAllWaves(t *testing.T) {
 	for harm, want := range map[string]string{
 		rollouttest.Refusal: "refused", rollouttest.LostAnswer: "unanswered", rollouttest.Withdrawal: "has lost its routes", rollouttest.NoSessions: "has no BGP session",
 		rollouttest.NoPFC: "no longer lossless", rollouttest.NewAlarm: "new alarm pfc-storm", rollouttest.Blindness: "cannot tell the routes",
+		rollouttest.NoHeadroom: "Ethernet0: no headroom",
 	} {
 		for name, untouched := range map[string]int{"leaf-1": 5, "leaf-4": 2, "spine-2": 0} {
 			onSite(t, func(s site) {
@@ -108,6 +109,49 @@ func TestARiskIsTakenOnlyByItsOwnName(t *testing.T) {
 	onSite(t, func(s site) {
 		s.expect(s.push(s.t.Context(), rollouttest.Withdrawal, "leaf-1", Lossy), "has lost its routes", "")
 		s.expect(s.push(s.t.Context(), rollouttest.Withdrawal, "leaf-1", RouteLoss), "", "map[applied:6]")
+	})
+}
+
+func TestALeafThatLosesItsServersIsUndone(t *testing.T) {
+	onSite(t, func(s site) {
+		s.expect(s.push(s.t.Context(), rollouttest.NoServers, "leaf-1"), "leaf-1 has lost its link", "map[not-sent:5 undone:1]")
+	})
+}
+
+func TestABusySwitchIsNotCalledUndone(t *testing.T) {
+	onSite(t, func(s site) {
+		s.expect(s.push(s.t.Context(), rollouttest.Endless, "leaf-1"), "leaf-1 COULD NOT BE UNDONE", "")
+	})
+}
+
+func TestADocumentCannotSwitchOffTheProof(t *testing.T) {
+	onSite(t, func(s site) {
+		push := Push{Run: s.run(), Documents: func(d *fabric.Device) (tree.Object, error) {
+			return fabric.Document(d, fabric.DefaultStyle()).Set(rollouttest.Withdrawal, "unit", "location").Set(true, "third-party", "fabric", "accept-route-loss"), nil
+		}}
+		s.expect(push.Go(s.t.Context()), "has lost its routes", "")
+	})
+}
+
+func TestAResumedRollbackStillUndoesItsFirstWaves(t *testing.T) {
+	onSite(t, func(s site) {
+		s.expect(s.push(s.t.Context(), rollouttest.NewAlarm, ""), "", "")
+		second := s.hashes()
+		ctx, cancel := context.WithCancel(s.t.Context())
+		defer cancel()
+		s.Before = func(d *fabric.Device, operation string) {
+			if d.Role == fabric.Spine && operation == "rollout/return" {
+				cancel()
+			}
+		}
+		s.expect(s.run().Rollback(ctx), "interrupted", "")
+		s.Before = func(d *fabric.Device, operation string) {
+			s.Switches[d].Gone = d.Role == fabric.Spine && operation == "rollout/return"
+		}
+		s.expect(s.run().Rollback(s.t.Context()), "the fabric is as it was", "")
+		if !slices.Equal(s.hashes(), second) {
+			t.Error("it is not")
+		}
 	})
 }
 

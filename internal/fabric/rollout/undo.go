@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"ucentral-agent/configdb"
@@ -16,6 +15,9 @@ import (
 
 // convergence is how long an undone wave's sessions get to return, before the next is undone.
 const convergence = 15 * time.Second
+
+// longestPush is how long a switch may take over a document, with its probation and its own undo.
+const longestPush = 150 * time.Second
 
 // wayBack returns the revision to which a switch is taken back.
 type wayBack func(ctx context.Context, s *fabric.Device, now api.Survey) (api.EarlierRevision, error)
@@ -80,15 +82,18 @@ func (r *Run) undoSwitch(ctx context.Context, s *fabric.Device, back wayBack) {
 	result := r.results[s]
 	var now api.Survey
 	// A push that gave no answer may still be at work.
-	busy := until(ctx, r.Patience, func() []string {
+	busy := until(ctx, max(r.Patience, longestPush), func() []string {
 		now = api.Survey{}
 		if err := r.way.Call(ctx, s, "survey", api.Order{}, &now); err != nil {
 			return []string{err.Error()}
 		}
-		return strings.Fields(now.Status.Activity)
+		if now.Status.Activity != "" {
+			return []string{"it is still busy: " + now.Status.Activity}
+		}
+		return nil
 	})
-	if busy != nil && now.MAC == "" {
-		result.Text = "it cannot be seen, and so not undone: " + busy[0]
+	if busy != nil {
+		result.Text = "not undone: " + busy[0]
 		return
 	}
 	earlier, err := back(ctx, s, now)

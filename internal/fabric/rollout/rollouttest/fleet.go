@@ -13,6 +13,7 @@ import (
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/transport"
 	"ucentral-agent/internal/fabric/tree"
+	"ucentral-agent/roce"
 )
 
 // The harm that a document does, which its unit.location names.
@@ -23,6 +24,10 @@ const (
 	NoPFC      = "no-pfc"
 	NewAlarm   = "new-alarm"
 	Blindness  = "blindness"
+	NoServers  = "no-servers"
+	NoHeadroom = "no-headroom"
+	// Endless never ends, and so gives no answer.
+	Endless = "endless"
 	// LostAnswer is applied, and the answer does not arrive.
 	LostAnswer = "lost-answer"
 )
@@ -96,7 +101,7 @@ func (f *Fleet) Push(ctx context.Context, d *fabric.Device, text []byte) transpo
 	if r.hash != s.Hash() {
 		s.history = append(s.history, r)
 	}
-	if r.harm == LostAnswer {
+	if r.harm == LostAnswer || r.harm == Endless {
 		return transport.Answer{Outcome: transport.Unanswered}
 	}
 	return transport.Answer{Outcome: transport.Applied}
@@ -167,21 +172,27 @@ func (f *Fleet) survey(d *fabric.Device) api.Survey {
 		MAC: d.MAC.String(), Chassis: d.MAC.String(), Image: s.Image, Rollout: r.mark, Unfinished: s.before.Unfinished,
 		Drained: s.DrainedFor != "", DrainedFor: s.DrainedFor, Own: []netip.Prefix{d.Loopback},
 		Status: api.Status{Revision: s.Revision(), DocumentHash: r.hash, Source: "controller"},
+		Breaks: []roce.Break{{Ports: []string{"Ethernet400"}, Cause: "no headroom"}}, // one that no rollout has caused
 	}
 	switch r.harm {
 	case NewAlarm:
 		survey.Alarms = []api.Alarm{{Code: "pfc-storm"}}
 	case Blindness:
 		survey.Unknown = []string{"the routes"}
+	case NoHeadroom:
+		survey.Breaks = append(survey.Breaks, roce.Break{Ports: []string{"Ethernet0"}, Cause: "no headroom"})
+	case Endless:
+		survey.Status.Activity = "applying"
 	}
 	upwards := api.RouteGroup{Prefixes: []netip.Prefix{farAway}}
 	for _, l := range d.Links() {
-		port := api.PortSurvey{Name: l.Near.Port, Up: true, Neighbour: api.Neighbour{Chassis: l.Far.Device.MAC.String(), System: l.Far.Device.Name, PortID: l.Far.Port}}
+		port := api.PortSurvey{Name: l.Near.Port, Neighbour: api.Neighbour{Chassis: l.Far.Device.MAC.String(), System: l.Far.Device.Name, PortID: l.Far.Port}}
 		if r.hash != "" && r.harm != NoPFC {
 			port.Lossless = map[int]uint64{3: 0xff << 24}
 		}
-		survey.Ports = append(survey.Ports, port)
 		peer := f.Switches[l.Far.Device]
+		port.Up = peer != nil || r.harm != NoServers
+		survey.Ports = append(survey.Ports, port)
 		if peer == nil || r.hash == "" {
 			continue
 		}
