@@ -54,6 +54,8 @@ type goal struct {
 	repair bool
 	// wayBack marks a return to what has been in force. Neither the disk nor systemd's limit on starts may stop it.
 	wayBack bool
+	// expired marks an intent that is to be rolled back next. A start of bgp is left owing, since that may undo the need.
+	expired bool
 }
 
 // planChange plans the way to a goal. It writes nothing.
@@ -84,7 +86,7 @@ func (st *stages) planChange(ctx context.Context, s reading, g goal) (*change, e
 	c.wantedMode = bgp.ModeOf(rules)
 	c.wayBack = g.wayBack
 	c.restart = st.unit.NeedsRestart(ctx, s.live, c.target, c.wantedMode, g.leaving.Holds(configdb.BGPFamily), s.reloaded)
-	options.RestartBGP = c.restart
+	options.RestartBGP = c.restart && !g.expired
 	c.plan = tables.Kinds.Plan(s.live, c.target, c.changes, options)
 	st.planPasswords(c, g.intent)
 	return c, nil

@@ -38,6 +38,7 @@ func TestSchedulesThatFoundFaults(t *testing.T) {
 	simulate(t, 63207) // the agent's own start of bgp, whose time systemd had not told, passed for a later one
 	simulate(t, 69890) // a push after a reload trusted the note of bgp's mode
 	simulate(t, 74125) // a load did an undo's work, and the next change found no session to lose
+	simulate(t, 12822) // an undo restarted bgp for an expired revision, and held up its rollback
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

@@ -64,7 +64,7 @@ func (e *env) planUndo(ctx context.Context) (*change, error) {
 	leaving := slices.Concat(journal.Intent.Owned, e.holdings(s))
 	return e.stages.planChange(ctx, s, goal{
 		intent: &e.Records.State.Intent, base: tables.Kinds.Baseline(s.whole, leaving), leaving: leaving,
-		kept: slices.Concat(journal.Kept, e.shutMeanwhile(s)), wayBack: true,
+		kept: slices.Concat(journal.Kept, e.shutMeanwhile(s)), wayBack: true, expired: e.expired(),
 	})
 }
 
