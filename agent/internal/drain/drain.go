@@ -47,15 +47,21 @@ func (c Commands) Drain(ctx context.Context, o api.Order) (api.DrainResult, erro
 	if err != nil {
 		return api.DrainResult{}, err
 	}
-	before := c.Counters.Snapshot()
+	return c.drain(ctx, o, ports)
+}
+
+func (c Commands) drain(ctx context.Context, o api.Order, ports []string) (api.DrainResult, error) {
+	// The traffic can be gone by the time that a slow write returns.
+	stopWatching := watchLoad(ctx, c.Counters, float64(o.QuietRate))
 	watched, err := c.Writer.Drain(ctx, o.Who, ports)
+	busy := stopWatching()
 	if err != nil {
 		return api.DrainResult{}, err
 	}
-	_, load := measureQuiet(before, watched, float64(o.QuietRate))
+	wasBusy := slices.ContainsFunc(watched, func(port string) bool { return busy[port] })
 	safe, sawTraffic := awaitQuiet(ctx, c.Counters, watched, float64(o.QuietRate), o.Duration)
 	var result api.DrainResult
-	otherWay := otherWayAround(sawTraffic || load.Bad())
+	otherWay := otherWayAround(sawTraffic || wasBusy)
 	if len(ports) > 0 {
 		result.Stranded, otherWay = c.otherWayOut(ctx)
 	}

@@ -11,6 +11,26 @@ import (
 // quietPolls in a row must be quiet, so that one pause between two bursts does not pass for a drain.
 const quietPolls = 2
 
+// watchLoad looks at the latest poll and at each new one, until stop returns the ports that were not quiet in one of them.
+func watchLoad(ctx context.Context, source telemetry.Source, limit float64) (stop func() map[string]bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan map[string]bool)
+	go func(s *telemetry.Snapshot) {
+		busy := map[string]bool{}
+		for err := error(nil); err == nil; s, err = source.Next(ctx, s.Seq) {
+			for name := range s.ByName {
+				_, load := measureQuiet(s, []string{name}, limit)
+				busy[name] = busy[name] || load.Bad()
+			}
+		}
+		done <- busy
+	}(source.Snapshot())
+	return func() map[string]bool {
+		cancel()
+		return <-done
+	}
+}
+
 // awaitQuiet waits until each port carries fewer than limit packets a second both ways, and otherwise says why not.
 // sawTraffic says that they carried more at some time.
 func awaitQuiet(ctx context.Context, source telemetry.Source, ports []string, limit float64, patience time.Duration) (why answer.Answer, sawTraffic bool) {
