@@ -99,16 +99,18 @@ func (o operator) expectRevisions(want string) {
 func (o operator) losing(work func(), pairs ...[2]int) (lost []int) {
 	var ends []func() int
 	for _, pair := range pairs {
-		ping := func(flags ...string) *exec.Cmd {
-			return must(o.Command(o.t.Context(), fmt.Sprint("gpu/nic", pair[0]), append([]string{"ping", fmt.Sprintf("10.10.%d.2", pair[1])}, flags...)...))(o.t)
-		}
-		o.await(func() error { return ping("-c", "1", "-W", "0.3").Run() })
+		nic, address := fmt.Sprint("gpu/nic", pair[0]), fmt.Sprintf("10.10.%d.2", pair[1])
+		o.await(func() error {
+			return must(o.Command(o.t.Context(), nic, "ping", "-c", "1", "-W", "0.3", address))(o.t).Run()
+		})
+		// nsenter passes no signal on, so the end of the input stops the pings.
+		stream := must(o.Command(o.t.Context(), nic, "sh", "-c", `ping -q -i 0.02 "$0" & read -r _; kill -INT $!; wait`, address))(o.t)
 		var output strings.Builder
-		stream := ping("-q", "-i", "0.02")
 		stream.Stdout = &output
+		input := must(stream.StdinPipe())(o.t)
 		check(o.t, stream.Start())
 		ends = append(ends, func() int {
-			check(o.t, errors.Join(stream.Process.Signal(os.Interrupt), stream.Wait()))
+			check(o.t, errors.Join(input.Close(), stream.Wait()))
 			var sent, received int
 			_, summary, _ := strings.Cut(output.String(), "statistics ---\n")
 			must(fmt.Sscanf(summary, "%d packets transmitted, %d received", &sent, &received))(o.t)
@@ -135,6 +137,7 @@ func TestAFabricsLife(t *testing.T) {
 			o.aBadChangeStopsAtTheCanary()
 			o.aChangeIsRolledBack()
 			o.auditFindsPFCOnOneEnd()
+			o.aRoleMovesToAnotherMAC()
 			o.upgradesCutOffNoOthers()
 			o.importDescribesWhatRuns(transport)
 		})
@@ -159,7 +162,7 @@ func (o operator) aKilledRolloutResumes() {
 
 // The subnet has a typo. The leaf does as it is told, so its own probation passes, and only its neighbours see the harm.
 func (o operator) aBadChangeStopsAtTheCanary() {
-	o.intend("all: {unit: {location: hall-2}}\nrails: {1: {interfaces: [{name: rail-1, ipv4: {subnet: [{prefix: 10.10.11.1/25}]}}]}}")
+	o.intend("all: {metrics: {health: {interval: 120}}}\nrails: {1: {interfaces: [{name: rail-1, ipv4: {subnet: [{prefix: 10.10.11.1/25}]}}]}}")
 	o.expect(1, "push --settle 1s --patience 3s", `leaf-1 +canary +undone`, `spine-1 has lost its routes to 10.10.1.0/25`)
 	o.expectRevisions("[3 1 1 1 1]")
 	o.intend("")
@@ -169,7 +172,7 @@ func (o operator) aBadChangeStopsAtTheCanary() {
 
 func (o operator) aChangeIsRolledBack() {
 	o.intend("switches: {leaf-2: {fabric: {roce: [{select-ports: [servers], ecn: {min-th: 204800, max-th: 819200}}]}}}")
-	o.expect(1, "diff", `leaf-2: changed, \d+ rows`, "204800", "1 changed, 4 unchanged")
+	o.expect(1, "diff", "leaf-2: changed, 1 row, hitless", "204800", "1 changed, 4 unchanged")
 	o.expect(0, "push --settle 0s")
 	o.expect(0, "rollback --settle 0s", "leaf-2 .*back at revision 1")
 	o.intend("")
@@ -183,6 +186,17 @@ func (o operator) auditFindsPFCOnOneEnd() {
 	o.expect(1, "audit", "leaf-2 Ethernet4 has PFC on priority 3 and 4, and spine-2 Ethernet4 on priority 3", "spine-2: hold", "spine-2: drift")
 	run("ucentral-agent", "hold", "--end")
 	o.await(func() error { return o.command("audit").Run() })
+}
+
+// The inventory is given the MAC of a switch that is gone, so the lab's leaf is the new one.
+func (o operator) aRoleMovesToAnotherMAC() {
+	inventory := string(testenv.ReadFile(o.t, o.file("inventory.csv")))
+	testenv.WriteFile(o.t, o.file("inventory.csv"), strings.Replace(inventory, "00:13,", "00:99,", 1), 0o644)
+	o.intend("switches: {leaf-3: {metrics: {health: {interval: 120}}}}")
+	o.expect(0, "replace leaf-3 02:00:00:00:00:13 --settle 0s", "leaf-3 +canary +applied")
+	if found := string(testenv.ReadFile(o.t, o.file("inventory.csv"))); found != inventory {
+		o.t.Fatal(found)
+	}
 }
 
 func (o operator) upgradesCutOffNoOthers() {
