@@ -12,11 +12,15 @@ import (
 const (
 	// SampleSpan is the time over which its rates are averaged.
 	SampleSpan = 5 * time.Second
-	// CountWindow is the length of the windows in which packets are counted. They begin at its multiples on the switch's
-	// clock, so that the two ends of a link count over the same time.
-	CountWindow = 10 * time.Second
+	// SustainedSpan is that of the sustained load. It takes in several of a job's bursts and rests.
+	SustainedSpan = 12 * time.Second
+	// CountWindow is the time from one window of packet counts to the next. They begin at its multiples on the switch's
+	// clock, so that the two ends of a link count over the same time. A packet's weight in a window rises from 0 to 1 for
+	// this long, and then falls for as long while the next window's rises. With sharp edges, the ends would disagree on
+	// the whole of a burst that came between their polls.
+	CountWindow = 5 * time.Second
 	// CountWindows is how many of them it has at most.
-	CountWindows = 3
+	CountWindows = 5
 )
 
 // Sample is what a switch adds to the picture of the whole fabric. It is part of each state that the controller gets.
@@ -53,13 +57,17 @@ type PortSample struct {
 	Rx    telemetry.Gauge `json:"rx,omitzero"`
 	Tx    telemetry.Gauge `json:"tx,omitzero"`
 	Lossy telemetry.Gauge `json:"lossy,omitzero"`
+	// Sustained is Tx over SustainedSpan.
+	Sustained telemetry.Gauge `json:"sustained,omitzero"`
 
-	// Priority is the lossless priority that the next five are about: the one in most trouble, or else the busiest.
+	// Priority is the lossless priority that the next six are about: the one in most trouble, or else the busiest.
 	Priority int `json:"priority,omitempty"`
 	// Paused is the share of the time for which the neighbour pauses the port, and Pausing that for which the port pauses it.
 	// Where they come from counts of PFC frames they are upper bounds.
 	Paused  telemetry.Gauge `json:"paused,omitzero"`
 	Pausing telemetry.Gauge `json:"pausing,omitzero"`
+	// Untimed says that Paused, if it is more than zero, comes from such a count. Pausing always does.
+	Untimed bool `json:"untimed,omitempty"`
 	// Stormed says that the PFC watchdog is acting on the queue.
 	Stormed bool `json:"stormed,omitempty"`
 	// Queue is the egress queue's depth in bytes, and Marked the share of its packets that ECN marks.

@@ -27,13 +27,15 @@ func portOf(s *telemetry.Snapshot, port *telemetry.Port) api.PortSample {
 	addQueues(&p, s, port)
 	// More digits are noise, which does not compress.
 	for _, share := range []*telemetry.Gauge{&p.Rx, &p.Tx, &p.Lossy, &p.Paused, &p.Pausing, &p.Marked} {
-		share.Value = math.Round(1000*min(share.Value, 1)) / 1000
+		roundShare(share)
 	}
 	for _, amount := range []*telemetry.Gauge{&p.Queue, &p.LosslessDrops, &p.LossyDrops, &p.Errors} {
 		amount.Value, _ = strconv.ParseFloat(strconv.FormatFloat(amount.Value, 'e', 1, 64), 64)
 	}
 	return p
 }
+
+func roundShare(share *telemetry.Gauge) { share.Value = math.Round(1000*min(share.Value, 1)) / 1000 }
 
 func stateOf(link telemetry.Link) string {
 	switch {
@@ -54,6 +56,7 @@ func worstPriority(s *telemetry.Snapshot, port *telemetry.Port) (worst api.PortS
 		p := api.PortSample{Priority: priority, Paused: s.Paused(port, priority), Pausing: mostPaused(s, port, telemetry.PFCTx.For(priority))}
 		if !p.Paused.Valid {
 			p.Paused = mostPaused(s, port, telemetry.PFCRx.For(priority))
+			p.Untimed = p.Paused.Value > 0
 		}
 		var packets telemetry.Gauge
 		if queue := port.Queue(priority); queue != nil {

@@ -53,8 +53,11 @@ func TestRatesAreMeansOverTheSpan(t *testing.T) {
 	r.Rate("Ethernet4", telemetry.RxErrors, 1000)
 	r.run(2)
 	p := r.port(1)
-	if p.Alias != "etp2" || p.State != api.PortUp || p.Rx.Value != 0.6 || p.Tx.Value != 0.4 || p.Priority != 4 || p.Paused.Value != 0.4 || p.Errors.Value != 400 {
+	if p.Alias != "etp2" || p.State != api.PortUp || p.Rx.Value != 0.6 || p.Tx.Value != 0.4 || p.Priority != 4 || p.Paused.Value != 0.4 || p.Untimed || p.Errors.Value != 400 {
 		t.Errorf("after 2 s of 5: %+v", p)
+	}
+	if before := r.port(0).Tx.Value; math.Abs(p.Sustained.Value-(10*before+2*0.1)/12) > 0.001 {
+		t.Errorf("after 2 s of 12, with %v before: %+v", before, p.Sustained)
 	}
 	if calm := r.port(0); calm.Priority != 3 || calm.Pausing.Value != 0.01 || calm.Marked.Value != 0.004 || calm.Queue.Value != 20_000 {
 		t.Errorf("a calm port: %+v", calm)
@@ -80,8 +83,8 @@ func TestWhatIsNotCountedIsAbsent(t *testing.T) {
 	r.Unsupport("", telemetry.RxDiscards)
 	r.Unsupport("", telemetry.PauseMicros.For(3))
 	r.Rate("Ethernet0", telemetry.PFCRx.For(3), 6000)
-	r.run(35)
-	if p := r.port(0); p.Marked.Valid || p.Received != nil || len(p.Sent) != 2 || p.Paused.Value != 0.503 {
+	r.run(45)
+	if p := r.port(0); p.Marked.Valid || p.Received != nil || len(p.Sent) != api.CountWindows || p.Paused.Value != 0.503 || !p.Untimed {
 		t.Errorf("%+v", p)
 	}
 }
@@ -96,7 +99,7 @@ func TestWindowsFollowTheClockAndNotTheReading(t *testing.T) {
 		r.poll(time.Duration(i%3) * 100 * time.Millisecond)
 	}
 	p := r.port(0)
-	wrong := func(packets uint64) bool { return math.Abs(float64(packets)-1e7) > 500 }
+	wrong := func(packets uint64) bool { return math.Abs(float64(packets)-5e6) > 500 }
 	if len(p.Sent) != api.CountWindows || slices.ContainsFunc(p.Sent, wrong) || !slices.Equal(p.Sent, p.Received) {
 		t.Errorf("sent %v and received %v", p.Sent, p.Received)
 	}
@@ -108,6 +111,30 @@ func TestWindowsFollowTheClockAndNotTheReading(t *testing.T) {
 	r.run(10)
 	if sent := r.port(0).Sent; sent != nil {
 		t.Errorf("across a reset, sent %v", sent)
+	}
+}
+
+func TestABurstIsSharedBetweenTwoWindows(t *testing.T) {
+	r := newRig(t)
+	r.Rate("Ethernet0", telemetry.TxUnicast, 0)
+	r.Now = r.Now.Truncate(api.CountWindow).Add(api.CountWindow + 500*time.Millisecond)
+	r.run(21)
+	for _, burst := range []struct {
+		name string
+		want []uint64
+	}{
+		{"from 1.5 to 2.5 s after an edge", []uint64{600_000, 400_000, 0}},
+		{"half on each side of an edge", []uint64{25_000, 950_000, 25_000}},
+	} {
+		r.Rate("Ethernet0", telemetry.TxUnicast, 1e6)
+		r.run(1)
+		r.Rate("Ethernet0", telemetry.TxUnicast, 0)
+		r.run(14)
+		sent := r.port(0).Sent
+		if !slices.Equal(sent[len(sent)-3:], burst.want) {
+			t.Errorf("%s: sent %v, want it to end with %v", burst.name, sent, burst.want)
+		}
+		r.run(3)
 	}
 }
 

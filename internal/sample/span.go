@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"ucentral-agent/internal/api"
 	"ucentral-agent/telemetry"
 )
 
@@ -21,8 +20,9 @@ type step struct {
 	length time.Duration
 }
 
-// extend takes a table, and reports whether it is a new poll, and whether that begins where the last one ended.
-func (s *span) extend(table *telemetry.Table) (polled, unbroken bool) {
+// extend takes a table, and keeps the polls of the given length of time.
+// It reports whether the table is a new poll, and whether that begins where the last one ended.
+func (s *span) extend(table *telemetry.Table, keep time.Duration) (polled, unbroken bool) {
 	if table.At.Equal(s.at) {
 		return false, false
 	}
@@ -39,7 +39,7 @@ func (s *span) extend(table *telemetry.Table) (polled, unbroken bool) {
 	default:
 		s.steps = append(s.steps, step{table.Previous, table.Window})
 	}
-	for len(s.steps) > 1 && s.length() > api.SampleSpan+time.Second/2 {
+	for len(s.steps) > 1 && s.length() > keep+time.Second/2 {
 		s.steps = slices.Delete(s.steps, 0, 1)
 	}
 	return true, unbroken

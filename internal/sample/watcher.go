@@ -18,8 +18,10 @@ type Watcher struct {
 	latest *telemetry.Snapshot
 	// The groups that are polled about every second.
 	ports, pauses, watchdog span
-	windows                 windows
-	flaps                   flaps
+	// sustained is the ports' group over a longer time.
+	sustained span
+	windows   windows
+	flaps     flaps
 }
 
 // Run follows a source until ctx ends.
@@ -39,13 +41,14 @@ func (w *Watcher) Observe(s *telemetry.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.latest != nil && !sameRows(w.latest.Inventory, s.Inventory) {
-		w.ports, w.pauses, w.watchdog, w.windows = span{}, span{}, span{}, windows{}
+		w.ports, w.pauses, w.watchdog, w.sustained, w.windows = span{}, span{}, span{}, span{}, windows{}
 	}
 	w.latest = s
 	w.flaps.observe(s)
-	w.pauses.extend(&s.Tables[telemetry.GroupPause])
-	w.watchdog.extend(&s.Tables[telemetry.GroupWatchdog])
-	polled, unbroken := w.ports.extend(&s.Tables[telemetry.GroupPort])
+	w.pauses.extend(&s.Tables[telemetry.GroupPause], api.SampleSpan)
+	w.watchdog.extend(&s.Tables[telemetry.GroupWatchdog], api.SampleSpan)
+	w.sustained.extend(&s.Tables[telemetry.GroupPort], api.SustainedSpan)
+	polled, unbroken := w.ports.extend(&s.Tables[telemetry.GroupPort], api.SampleSpan)
 	if polled {
 		w.windows.count(s, unbroken)
 	}
@@ -71,7 +74,8 @@ func (w *Watcher) Sample() *api.Sample {
 	if w.latest == nil {
 		return &api.Sample{Stale: "its agent has only just started", Ports: []api.PortSample{}}
 	}
-	mean := *w.latest
+	mean, long := *w.latest, *w.latest
+	w.sustained.widen(&long.Tables[telemetry.GroupPort])
 	w.ports.widen(&mean.Tables[telemetry.GroupPort])
 	w.pauses.widen(&mean.Tables[telemetry.GroupPause])
 	w.watchdog.widen(&mean.Tables[telemetry.GroupWatchdog])
@@ -82,6 +86,10 @@ func (w *Watcher) Sample() *api.Sample {
 	for i := range mean.Ports {
 		port := &mean.Ports[i]
 		p := portOf(&mean, port)
+		if p.Tx.Valid {
+			p.Sustained = long.Utilisation(port, telemetry.TxBytes)
+			roundShare(&p.Sustained)
+		}
 		p.Flaps = w.flaps.of(port.Name, mean.At)
 		p.Sent, p.Received = w.windows.of(i)
 		sample.Ports[i] = p

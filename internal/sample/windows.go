@@ -8,10 +8,10 @@ import (
 	"ucentral-agent/telemetry"
 )
 
-// slowestPoll is the longest that still says well enough on which side of a window's edge its packets fell.
-const slowestPoll = api.CountWindow / 4
+// slowestPoll is the longest that still says well enough when its packets passed.
+const slowestPoll = api.CountWindow / 2
 
-// windows counts each port's packets between multiples of api.CountWindow.
+// windows counts each port's packets in the overlapping windows that api.CountWindow describes.
 type windows struct {
 	polled time.Time // when syncd made the latest poll
 	end    time.Time // of the last whole window
@@ -19,8 +19,30 @@ type windows struct {
 	sent, received []counts
 }
 
-// counts has the whole windows, oldest first, and then the one under way. NaN stands for one that was not counted throughout.
-type counts [api.CountWindows + 1]float64
+// counts has the whole windows, oldest first, and then the two under way. NaN stands for one that was not counted throughout.
+type counts [api.CountWindows + 2]float64
+
+// The windows under way, by what a packet's weight in them does.
+const falling, rising = api.CountWindows, api.CountWindows + 1
+
+// split shares a poll's packets out among the windows. They are taken to have passed evenly.
+type split struct {
+	// crossed says that the falling window ends within the poll. Only then does next, the window that begins there, get any.
+	crossed               bool
+	falling, rising, next float64
+}
+
+// splitOf takes a poll's start and end, as shares of api.CountWindow since the rising window began.
+func splitOf(from, to float64, crossed bool) split {
+	if !crossed {
+		middle := min(max((from+to)/2, 0), 1)
+		return split{falling: 1 - middle, rising: middle}
+	}
+	before := (1 - from) / (to - from)
+	s := split{crossed: true, falling: before * (1 - from) / 2, next: (1 - before) * (to - 1) / 2}
+	s.rising = 1 - s.falling - s.next
+	return s
+}
 
 func (w *windows) count(s *telemetry.Snapshot, unbroken bool) {
 	table := &s.Tables[telemetry.GroupPort]
@@ -35,18 +57,23 @@ func (w *windows) count(s *telemetry.Snapshot, unbroken bool) {
 	if read.Before(now) {
 		now = read
 	}
-	var after float64 // the share of the poll that lies in the next window
 	edge := now.Truncate(api.CountWindow)
 	crossed := edge.After(w.polled) && edge.After(w.end)
-	if crossed {
-		w.end, after = edge, min(float64(now.Sub(edge))/float64(table.Window), 1)
+	began := edge
+	switch {
+	case crossed:
+		w.end, began = edge, edge.Add(-api.CountWindow)
+	case w.end.After(edge): // the clock was set back
+		began = w.end
 	}
+	since := func(t time.Time) float64 { return float64(t.Sub(began)) / float64(api.CountWindow) }
+	shares := splitOf(since(w.polled), since(now), crossed)
 	w.polled = now
 	for i := range s.Ports {
 		port := &s.Ports[i]
 		// Only unicast counts, since ASICs differ on whether a PFC frame is a packet.
-		w.sent[i].add(growth(s, port, telemetry.TxUnicast), crossed, after)
-		w.received[i].add(growth(s, port, telemetry.RxUnicast, telemetry.RxErrors, telemetry.RxDiscards), crossed, after)
+		w.sent[i].add(growth(s, port, telemetry.TxUnicast), shares)
+		w.received[i].add(growth(s, port, telemetry.RxUnicast, telemetry.RxErrors, telemetry.RxDiscards), shares)
 	}
 }
 
@@ -71,11 +98,12 @@ func growth(s *telemetry.Snapshot, port *telemetry.Port, stats ...telemetry.Stat
 	return sum
 }
 
-func (c *counts) add(packets float64, crossed bool, after float64) {
-	c[api.CountWindows] += packets * (1 - after)
-	if crossed {
+func (c *counts) add(packets float64, shares split) {
+	c[falling] += packets * shares.falling
+	c[rising] += packets * shares.rising
+	if shares.crossed {
 		copy(c[:], c[1:])
-		c[api.CountWindows] = packets * after
+		c[rising] = packets * shares.next
 	}
 }
 

@@ -71,15 +71,42 @@ func TestCongestionIsToldApart(t *testing.T) {
 		r.congest("leaf-1", "gpu-1")
 		r.pause(0.6, "spine-1", "leaf-1")
 	}
+	// uplinks gives leaf-1 a load on each of its two, and lets no server fill one alone.
+	uplinks := func(r *rig, first, second float64, marked telemetry.Gauge) {
+		r.port("leaf-1", "spine-1").Tx, r.port("leaf-1", "spine-2").Tx = known(first), known(second)
+		r.port("leaf-1", "spine-1").Marked = marked
+		r.port("leaf-1", "gpu-1").Rx, r.port("leaf-1", "gpu-2").Rx = known(first/2), known(first/2)
+	}
+	bursts := func(r *rig, sustained float64) {
+		r.congest("leaf-1", "gpu-1")
+		r.port("leaf-1", "gpu-1").Tx, r.port("leaf-1", "gpu-1").Sustained = known(0.9), known(sustained)
+	}
+	rests := func(r *rig, untimed bool) {
+		incast(r)
+		r.pause(0.75, "spine-1", "leaf-1")
+		r.port("leaf-1", "gpu-1").Tx, r.port("spine-1", "leaf-1").Untimed = known(0.78), untimed
+	}
 	play(t, map[string]scene{
-		"incast":               {incast, "incast leaf-1>gpu-1 [spine-1>leaf-1]"},
-		"with no ECN counters": {func(r *rig) { incast(r); r.port("leaf-1", "gpu-1").Marked = telemetry.Gauge{} }, "incast leaf-1>gpu-1 [spine-1>leaf-1]"},
-		"ECN alone":            {func(r *rig) { r.congest("leaf-1", "gpu-1") }, "ecn-congestion leaf-1>gpu-1"},
-		"a marked burst":       {func(r *rig) { r.congest("leaf-1", "gpu-1"); r.port("leaf-1", "gpu-1").Tx = known(0.4) }, ""},
-		"imbalance":            {func(r *rig) { r.congest("leaf-1", "spine-2"); r.port("leaf-1", "spine-1").Tx = known(0.3) }, "ecmp-imbalance leaf-1>spine-2"},
-		"all uplinks full":     {func(r *rig) { r.congest("leaf-1", "spine-1"); r.congest("leaf-1", "spine-2") }, "ecn-congestion leaf-1>spine-1"},
-		"after a lost uplink":  {func(r *rig) { r.cut("leaf-1", "spine-1"); r.congest("leaf-1", "spine-2") }, "link-down spine-1>leaf-1 [leaf-1>spine-2]"},
-		"a storm comes first":  {func(r *rig) { r.congest("leaf-3", "gpu-5"); storm(r) }, stormFound + "; ecn-congestion leaf-3>gpu-5"},
+		"incast between rests": {func(r *rig) { rests(r, false) }, "incast leaf-1>gpu-1 [spine-1>leaf-1]"},
+		"bursts of PFC frames": {func(r *rig) { rests(r, true) }, ""},
+		"PFC frames and no burst": {
+			func(r *rig) { r.pause(0.75, "spine-1", "leaf-1"); r.port("spine-1", "leaf-1").Untimed = true },
+			"slow-receiver leaf-1>spine-1 [spine-1>leaf-1]",
+		},
+		"bursts close together":   {func(r *rig) { bursts(r, 0.7) }, ""},
+		"bursts without rest":     {func(r *rig) { bursts(r, 0.85) }, "ecn-congestion leaf-1>gpu-1"},
+		"imbalance between rests": {func(r *rig) { uplinks(r, 0.5, 0.08, known(0.2)) }, "ecmp-imbalance leaf-1>spine-1"},
+		"a chance collision":      {func(r *rig) { uplinks(r, 0.5, 0.2, known(0.2)) }, ""},
+		"imbalance with no marks": {func(r *rig) { uplinks(r, 0.7, 0.05, telemetry.Gauge{}) }, "ecmp-imbalance leaf-1>spine-1"},
+		"one flow with no marks":  {func(r *rig) { uplinks(r, 0.7, 0, telemetry.Gauge{}); r.port("leaf-1", "gpu-1").Rx = known(0.7) }, ""},
+		"incast":                  {incast, "incast leaf-1>gpu-1 [spine-1>leaf-1]"},
+		"with no ECN counters":    {func(r *rig) { incast(r); r.port("leaf-1", "gpu-1").Marked = telemetry.Gauge{} }, "incast leaf-1>gpu-1 [spine-1>leaf-1]"},
+		"ECN alone":               {func(r *rig) { r.congest("leaf-1", "gpu-1") }, "ecn-congestion leaf-1>gpu-1"},
+		"a marked burst":          {func(r *rig) { r.congest("leaf-1", "gpu-1"); r.port("leaf-1", "gpu-1").Tx = known(0.4) }, ""},
+		"imbalance":               {func(r *rig) { r.congest("leaf-1", "spine-2"); r.port("leaf-1", "spine-1").Tx = known(0.3) }, "ecmp-imbalance leaf-1>spine-2"},
+		"all uplinks full":        {func(r *rig) { r.congest("leaf-1", "spine-1"); r.congest("leaf-1", "spine-2") }, "ecn-congestion leaf-1>spine-1"},
+		"after a lost uplink":     {func(r *rig) { r.cut("leaf-1", "spine-1"); r.congest("leaf-1", "spine-2") }, "link-down spine-1>leaf-1 [leaf-1>spine-2]"},
+		"a storm comes first":     {func(r *rig) { r.congest("leaf-3", "gpu-5"); storm(r) }, stormFound + "; ecn-congestion leaf-3>gpu-5"},
 	})
 }
 
@@ -101,15 +128,19 @@ func TestLossIsFoundOnItsLink(t *testing.T) {
 			r.port("leaf-1", "spine-1").Errors, r.port("spine-1", "leaf-1").Errors = known(900), known(30)
 		}, "link-errors leaf-1>spine-1"},
 		"silent loss": {
-			func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{110e6, 108e6, 107e6} }, "silent-loss leaf-2>spine-1",
+			func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{55e6, 56e6, 55e6, 54e6, 53e6} }, "silent-loss leaf-2>spine-1",
 		},
-		"a burst at a window's edge": {func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{110e6, 122e6, 101e6} }, ""},
+		"a burst at a window's edge": {func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{55e6, 56e6, 55e6, 61e6, 50e6} }, ""},
+		"a small loss that lasts": {
+			func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{54.5e6, 55.5e6, 54.5e6, 55.5e6, 54.5e6} }, "silent-loss leaf-2>spine-1",
+		},
+		"a loss that has ended": {func(r *rig) { r.port("spine-1", "leaf-2").Received = []uint64{50e6, 51e6, 50e6, 56e6, 55e6} }, ""},
 		"a switch that is a window ahead": {
 			func(r *rig) {
 				sample := r.picture.Samples[r.plan.Find("spine-1")]
 				sample.WindowsEnd = sample.WindowsEnd.Add(api.CountWindow)
 				for i := range sample.Ports {
-					sample.Ports[i].Sent, sample.Ports[i].Received = []uint64{112e6, 111e6, 5e6}, []uint64{112e6, 111e6, 5e6}
+					sample.Ports[i].Sent, sample.Ports[i].Received = []uint64{56e6, 55e6, 56e6, 55e6, 5e6}, []uint64{56e6, 55e6, 56e6, 55e6, 5e6}
 				}
 			}, "",
 		},

@@ -10,18 +10,23 @@ const (
 	heavyPause = 0.1
 	fullPause  = 0.9
 	trickle    = 0.02
-	busy       = 0.45
+	busy       = 0.35
+	crowded    = 0.82
 	full       = 0.86
+	saturated  = 0.94
 	// longPause is more than a count of PFC frames makes of a short burst.
 	longPause = 0.7
 	// backlog is a queue that stands, in bytes.
-	backlog   = 300_000
-	saturated = 0.94
-	manyMarks = 0.02
+	backlog    = 300_000
+	manyMarks  = 0.02
+	heavyMarks = 0.1
 )
 
 // held reports whether the port waits for its neighbour for more than the everyday work of PFC.
 func (p *port) held() bool { return !p.down() && (p.own.Stormed || p.paused.AtLeast(heavyPause)) }
+
+// timed reports whether the port's pauses were measured. A count of PFC frames can make several times as much of them.
+func (p *port) timed() bool { return p.own.Paused.Valid && !p.own.Untimed }
 
 // stalled tells a storm from congestion, which lets each sender through now and then.
 func (p *port) stalled() bool {
@@ -29,21 +34,63 @@ func (p *port) stalled() bool {
 }
 
 // congested reports whether the port has a backlog of its own making.
-// Marks alone do not show that, since a burst of a few milliseconds is marked too.
+// Marks alone do not show that, since a burst of a few milliseconds is marked too. So the fewer they are, the more load it takes.
 func (p *port) congested() bool {
-	marked, queue := p.own.Marked, p.own.Queue
+	marked, queue, load := p.own.Marked, p.own.Queue, p.lastingLoad()
 	switch {
 	case p.down() || p.held():
 		return false
-	case p.tx.AtLeast(full) && marked.Valid:
-		return marked.AtLeast(manyMarks)
-	case p.tx.AtLeast(full):
-		// A queue's depth is that of one instant, so it needs more load to bear it out than marks do.
-		return p.tx.AtLeast(saturated) && queue.AtLeast(backlog) || p.rises() && p.standsOut(2)
+	case p.rises() && p.takesMostFlows():
+		return true
+	case marked.Valid:
+		return marked.AtLeast(manyMarks) && load >= saturated || marked.AtLeast(heavyMarks) && load >= crowded
 	}
-	// An uplink may be overloaded while a job sends, although the job's rests keep its mean load down.
-	overloaded := marked.AtLeast(5*manyMarks) || marked.Value > 0 && queue.AtLeast(3*backlog)
-	return overloaded && p.rises() && p.tx.AtLeast(busy) && p.standsOut(3)
+	// A queue's depth is that of one instant, so it needs more load to bear it out than marks do.
+	deep := load >= saturated && queue.AtLeast(backlog) || load >= full && queue.AtLeast(3*backlog)
+	return deep || load >= full && p.rises() && p.standsOut(3)
+}
+
+// sustained is the load over the longer span, where the switch gives that.
+func (p *port) sustained() float64 { return either(p.own.Sustained, p.tx).Value }
+
+// lastingLoad is the load that the port has now and has had for a while. A few of a healthy job's bursts can nearly fill the shorter span.
+func (p *port) lastingLoad() float64 {
+	const noRest = 0.99
+	if p.tx.AtLeast(noRest) {
+		return p.tx.Value
+	}
+	return min(p.tx.Value, p.sustained())
+}
+
+// takesMostFlows reports whether an uplink is overloaded while a job sends, although the job's rests keep its mean load down.
+// Flows that collide by chance also give one uplink some times the load of the others, so the fewer the marks, the more it takes.
+func (p *port) takesMostFlows() bool {
+	marked := p.own.Marked
+	var times float64
+	switch {
+	case p.sustained() < busy:
+		return false
+	case marked.AtLeast(heavyMarks):
+		times = 5
+	case marked.AtLeast(manyMarks):
+		times = 8
+	case !marked.Valid && p.lastingLoad() >= 0.5 && p.hasSeveralSenders():
+		times = 9
+	default:
+		return false
+	}
+	var others, load float64
+	for _, other := range p.siblings() {
+		if other != p && !other.down() {
+			others, load = others+1, load+other.sustained()
+		}
+	}
+	return others > 0 && p.sustained() >= times*load/others
+}
+
+// hasSeveralSenders reports whether an uplink carries more than any one port brings from below. One flow alone overloads nothing.
+func (p *port) hasSeveralSenders() bool {
+	return !slices.ContainsFunc(p.node.ports, func(other *port) bool { return !other.rises() && other.far.tx.AtLeast(p.tx.Value/1.1) })
 }
 
 // standsOut reports whether the port carries some times as much as any other of its group. Flows that collide by chance load several.
@@ -159,8 +206,8 @@ func fullest(p *port) *port {
 	var found *port
 	for _, egress := range p.far.node.ports {
 		// A job that rests between its bursts keeps the mean load down.
-		bursts := p.paused.AtLeast(longPause) && egress.own.Marked.AtLeast(manyMarks)
-		overloaded := bursts || egress.tx.AtLeast(full) && !egress.own.Queue.Below(backlog)
+		bursts := p.timed() && p.paused.AtLeast(longPause) && egress.own.Marked.AtLeast(manyMarks)
+		overloaded := bursts || egress.lastingLoad() >= full && !egress.own.Queue.Below(backlog)
 		if !p.leadsTo(egress) || egress.held() || !overloaded {
 			continue
 		}

@@ -54,7 +54,7 @@ func rigOf(t testing.TB, inventory, topology []string) *rig {
 				Name: fmt.Sprint("Ethernet", 4*i), Alias: link.Near.Port, Speed: 400_000, State: api.PortUp, Priority: 3,
 				Rx: known(0.95), Tx: known(0.95), Lossy: known(0.001), Paused: known(0.02), Pausing: known(0.02), Queue: known(50_000), Marked: known(0.005),
 				LosslessDrops: known(0), LossyDrops: known(0), Errors: known(0),
-				Sent: []uint64{110e6, 112e6, 111e6}, Received: []uint64{110e6, 112e6, 111e6},
+				Sent: []uint64{55e6, 56e6, 55e6, 56e6, 55e6}, Received: []uint64{55e6, 56e6, 55e6, 56e6, 55e6},
 			})
 		}
 		r.picture.Samples[d] = sample

@@ -57,7 +57,7 @@ func (t *trail) pausingSwitch(p *port) *finding {
 	case f != nil:
 	case p.stalled():
 		f = t.add(Storm, p.far, "%s sends a PFC storm of its own to %s", p.far, p)
-	case p.paused.AtLeast(longPause):
+	case p.paused.AtLeast(longPause) && (p.timed() || !mayMeetBursts(p)):
 		f = t.add(SlowReceiver, p.far, "%s cannot take what %s sends, and pauses it", p.far, p)
 	default:
 		return nil
@@ -69,6 +69,13 @@ func (t *trail) pausingSwitch(p *port) *finding {
 	}
 	f.citePause(p)
 	return f
+}
+
+// mayMeetBursts reports whether a port's traffic may go on to a queue that fills now and then.
+func mayMeetBursts(p *port) bool {
+	return slices.ContainsFunc(p.far.node.ports, func(egress *port) bool {
+		return p.leadsTo(egress) && !egress.down() && !egress.own.Marked.Below(manyMarks)
+	})
 }
 
 // congestion explains a port with a backlog that nothing pauses. Such ports of one ECMP group share a finding.

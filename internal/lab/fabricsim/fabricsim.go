@@ -20,6 +20,8 @@ import (
 const (
 	stepTraffic = 5 * time.Microsecond
 	stepTime    = 50 * time.Millisecond
+	// runTime gives every switch its whole windows, also one whose last poll is old.
+	runTime = 40 * time.Second
 )
 
 // Watchdog is what the PFC watchdog does with a queue that stays paused.
@@ -135,9 +137,7 @@ func newWorld(plan *fabric.Plan, scenario Scenario) *world {
 	w.events, w.involved = map[int][]func(){}, map[*node]bool{}
 	w.salt = w.Uint64()
 	w.senders = congestionControl{cut: w.between(0.1, 0.25), climb: w.between(0.002, 0.006)}
-	// Every switch needs its whole windows, also one whose last poll is old.
-	w.start = w.Time.Add(-maxSampleAge).Truncate(api.CountWindow).Add(-api.CountWindows*api.CountWindow - 2*pollInterval)
-	w.steps = stepsIn(w.Time.Sub(w.start))
+	w.start, w.steps = w.Time.Add(-runTime), stepsIn(runTime)
 	w.onset = max(0, w.steps-stepsIn(cmp.Or(w.Age, 20*time.Second)))
 	return w
 }

@@ -85,13 +85,14 @@ func (p *poller) sample() *api.Sample {
 	for i := range p.ports {
 		sample.Ports[i] = p.rates(i)
 	}
-	before := p.packetsAt(sample.WindowsEnd.Add(-api.CountWindows * api.CountWindow))
+	// A window that rises and falls is the growth from one stretch's mean total to the next one's.
+	before := p.meanTotals(sample.WindowsEnd.Add(-api.CountWindows * api.CountWindow))
 	for left := api.CountWindows - 1; left >= 0; left-- {
-		after := p.packetsAt(sample.WindowsEnd.Add(-time.Duration(left) * api.CountWindow))
+		after := p.meanTotals(sample.WindowsEnd.Add(-time.Duration(left) * api.CountWindow))
 		for i := range sample.Ports {
 			port := &sample.Ports[i]
-			port.Sent = append(port.Sent, after[i][0]-before[i][0])
-			port.Received = append(port.Received, after[i][1]-before[i][1])
+			port.Sent = append(port.Sent, uint64(p.packets(max(after[i][0]-before[i][0], 0))))
+			port.Received = append(port.Received, uint64(p.packets(max(after[i][1]-before[i][1], 0))))
 		}
 		before = after
 	}
@@ -107,20 +108,24 @@ func (p *poller) bytesIn(d time.Duration) float64 {
 	return float64(p.world.fastest) * 1e6 / 8 * d.Seconds()
 }
 
-// packetsAt estimates the totals at a time between two polls, which is all that a switch can do.
-func (p *poller) packetsAt(t time.Time) [][2]uint64 {
-	next := 1
-	for p.times[next].Before(t) {
-		next++
-	}
-	part := t.Sub(p.times[next-1]).Seconds() / p.times[next].Sub(p.times[next-1]).Seconds()
-	packets := make([][2]uint64, len(p.ports))
-	for i, after := range p.totals[next] {
-		for way, before := range p.totals[next-1][i] {
-			packets[i][way] = uint64(p.packets(before + part*(after[way]-before)))
+// meanTotals averages the totals over the api.CountWindow before a time. It takes them to grow evenly between two polls,
+// which is all that a switch can do.
+func (p *poller) meanTotals(end time.Time) [][2]float64 {
+	means := make([][2]float64, len(p.ports))
+	for next := 1; next < len(p.times); next++ {
+		earlier, later := p.times[next-1].Sub(end).Seconds(), p.times[next].Sub(end).Seconds()
+		from, to := max(earlier, -api.CountWindow.Seconds()), min(later, 0)
+		if from >= to {
+			continue
+		}
+		weight, part := (to-from)/api.CountWindow.Seconds(), ((from+to)/2-earlier)/(later-earlier)
+		for i, after := range p.totals[next] {
+			for way, before := range p.totals[next-1][i] {
+				means[i][way] += weight * (before + part*(after[way]-before))
+			}
 		}
 	}
-	return packets
+	return means
 }
 
 func (p *poller) rates(i int) api.PortSample {
@@ -143,6 +148,9 @@ func (p *poller) rates(i int) api.PortSample {
 		LossyDrops:    perSecond(older.dropped[lossy], newer.dropped[lossy]),
 		Errors:        perSecond(older.damaged, newer.damaged),
 	}
+	last, polls := len(p.totals)-1, int(api.SustainedSpan/pollInterval)
+	sample.Sustained = share((p.totals[last][i][0] - p.totals[last-polls][i][0]) / float64(stepsIn(api.SustainedSpan)) / port.speed)
+	sample.Untimed = !p.timesPauses && sample.Paused.Value > 0
 	if p.timesPauses {
 		sample.Paused = share((newer.paused - older.paused) / steps)
 	}
