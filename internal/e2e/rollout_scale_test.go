@@ -18,7 +18,7 @@ import (
 	"ucentral-agent/internal/ucentral"
 )
 
-// The switches are simulated behind the agent's own protocol client. A wave has twice as many as the gateway has threads.
+// The switches are simulated behind the agent's own protocol client. A wave has more than the gateway has threads or database sessions.
 func aThousandSwitchesAreRolledOut(t *testing.T, g *restGateway) {
 	dir := t.TempDir()
 	run := func(line string) string {

@@ -45,8 +45,9 @@ func (a Answer) Taken() bool { return a.Outcome == Applied || a.Outcome == Parti
 // oldAgent ends the error of a switch that does not know how to be asked.
 const oldAgent = "; its ucentral-agent is older than ucentral-fabric, so upgrade that first"
 
-// The gateway has 128 threads, and each open connection holds one. The rest are left to its other users.
-const maxConnections = 96
+// A command holds one of the gateway's 128 threads, and at times one of its database sessions. Of those it has 64 by default
+// (src/framework/StorageClass.h), and it fails rather than wait for one. The rest are left to the switches and its other users.
+const maxConnections = 32
 
 // Each visits some switches side by side, as many at once as the gateway can serve. It returns when all visits have.
 // A call that waited inside the HTTP client for a connection would use up its time there.
