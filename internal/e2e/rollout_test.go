@@ -79,7 +79,8 @@ func (o operator) killAt(text, line string) {
 		o.t.Log(lines.Text())
 	}
 	check(o.t, syscall.Kill(-command.Process.Pid, syscall.SIGKILL))
-	if _ = command.Wait(); command.ProcessState.Exited() {
+	_ = command.Wait()
+	if command.ProcessState.Exited() {
 		o.t.Fatalf("%s ended before %q", line, text)
 	}
 }

@@ -8,7 +8,11 @@ import (
 	"time"
 )
 
-const stormPatience = time.Minute
+const (
+	stormPatience = time.Minute
+	// The victims take longer to show, since rates are means over 5 s.
+	victimsShow = 4 * time.Second
+)
 
 // Storm is how the demo's last step went.
 type Storm struct {
@@ -37,6 +41,7 @@ func (l demo) nameStorm(ctx context.Context) (storm *Storm, err error) {
 		return nil, err
 	}
 	storm.Seconds = time.Since(started).Seconds()
+	time.Sleep(victimsShow)
 	_ = l.operate(ctx, "diagnose") // it exits with 1, since there is a cause
 	return storm, nil
 }
