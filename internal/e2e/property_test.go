@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -137,13 +138,13 @@ func (d dice) foreignEdit(b *box, expected configdb.DB) {
 }
 
 // TestRandomWalk goes through documents and foreign edits, starting from a vendor's buffers and the factory's /31s.
-// PTP needs real ports, and so is left to TestRandomWalkInTheLab.
+// PTP needs real ports, and so is left to TestRandomWalkInTheLab. Breakout needs a platform.json, and has scenarios of its own.
 func TestRandomWalk(t *testing.T) {
 	t.Parallel()
 	var covered sync.Map
 	t.Cleanup(func() {
 		for _, section := range document.AllSections() {
-			if _, seen := covered.Load(section); !seen && section != "ptp" && section != "cabling" && !t.Failed() && !t.Skipped() {
+			if _, seen := covered.Load(section); !seen && !slices.Contains([]string{"ptp", "cabling", "breakout"}, section) && !t.Failed() && !t.Skipped() {
 				t.Errorf("no walk had the section %s", section)
 			}
 		}
