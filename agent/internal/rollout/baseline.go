@@ -19,12 +19,17 @@ type baseline struct {
 	unsaved error
 }
 
+// lock reads the file on first use. A damaged one counts as none.
 func (b *baseline) lock() {
 	b.mu.Lock()
-	if !b.loaded && b.store.BeforeRollout(&b.survey) != nil {
-		b.survey = api.Survey{}
+	if b.loaded {
+		return
 	}
 	b.loaded = true
+	err := b.store.BeforeRollout(&b.survey)
+	if err != nil {
+		b.survey = api.Survey{}
+	}
 }
 
 func (b *baseline) unfinished() string {
