@@ -31,6 +31,8 @@ func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	server.Changes(mux, "retry", w.Retry)
 	server.Changes(mux, "drain", drains.Drain)
 	server.Changes(mux, "undrain", drains.Undrain)
+	server.Changes(mux, "place", w.Place)
+	server.Changes(mux, "unplace", w.Unplace)
 	server.Changes(mux, "debug/messages", p.messages) // documents say more than every admin may read
 	server.Changes(mux, "debug/log-level", func(_ context.Context, o api.Order) (api.Done, error) { return p.setLogLevel(logLevel, o) })
 
@@ -42,6 +44,9 @@ func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	server.Reads(mux, "find", find.Finder{Databases: p.redis, Snapshot: p.records.Latest}.Find)
 	server.Reads(mux, "show/cabling", withoutOrder(p.cables.View))
 	server.Reads(mux, "show/paths", withoutOrder(p.paths.View))
+	server.Reads(mux, "show/pins", withoutOrder(p.status.Pins.View))
+	server.Reads(mux, "placing", withoutOrder(p.status.Pins.Placing))
+	server.Reads(mux, "next-hops", p.status.Pins.NextHops)
 	server.Reads(mux, "show/recalculation", withoutOrder(p.recalculation().View))
 	views := show.Views{Status: p.status, Host: p.host, Store: p.records.Store, Facts: p.facts, Settings: p.settings, PTP: p.clock.State, INT: p.int}
 	views.Register(mux)

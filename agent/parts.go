@@ -17,6 +17,7 @@ import (
 	"ucentral-agent/agent/internal/keys"
 	"ucentral-agent/agent/internal/learn"
 	"ucentral-agent/agent/internal/paths"
+	"ucentral-agent/agent/internal/pins"
 	"ucentral-agent/agent/internal/recalculation"
 	"ucentral-agent/agent/internal/records"
 	"ucentral-agent/agent/internal/remote"
@@ -105,6 +106,7 @@ func buildParts(host sonic.Host, version string, s *settings.Settings, log *slog
 	p.status = &status.Reporter{
 		Version: version, Snapshot: p.records.Latest, Databases: p.redis, Routing: p.frr, Observer: p.observer,
 		Alarms: p.alarms, Monitor: p.monitor, Link: p.log.Link, Clock: p.clock.Observe, RequestRepair: p.writer.RequestRepair, CheckRouting: p.routing.LookSoon,
+		Pins: pins.Reader{FRR: p.frr, Observer: p.observer, Snapshot: p.records.Latest},
 	}
 	if d := p.device; d != nil {
 		d.Databases, d.Facts, d.Writer = p.redis, p.facts, p.writer

@@ -50,7 +50,7 @@ func Read(section jsondoc.Value, network []configdb.Rule, facts *configdb.Facts)
 	if !section.Present() || (len(members) == 1 && section.Get("take-over").Present()) {
 		return nil
 	}
-	section.Closed("asn", "loopback", "peer-groups", "peers", "networks", "adopt", "take-over", "wcmp", "quarantine")
+	section.Closed("asn", "loopback", "peer-groups", "peers", "networks", "adopt", "take-over", "wcmp", "quarantine", "pinned")
 	c := &Config{
 		ASN:        section.Get("asn").Required().Int(1, 1<<32-2, 1),
 		LoopbackAt: section.Get("loopback").Required(),
@@ -78,6 +78,7 @@ func Read(section jsondoc.Value, network []configdb.Rule, facts *configdb.Facts)
 	}
 	c.collectPasswords()
 	c.readPaths(facts)
+	c.readPins(facts)
 	c.checkFirewall(facts)
 	return c
 }

@@ -26,7 +26,7 @@ func (c *Config) beyondBgpcfgd(subnets []Subnet, overlay bool, db configdb.DB) (
 			return "bgpcfgd cannot configure BFD", g.at.Get("bfd")
 		}
 	}
-	for _, key := range []string{"wcmp", "quarantine"} {
+	for _, key := range []string{"wcmp", "quarantine", "pinned"} {
 		if c.at.Get(key).Present() {
 			return "bgpcfgd cannot give a port route maps of its own", c.at.Get(key)
 		}

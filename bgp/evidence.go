@@ -123,6 +123,14 @@ func statements(key string, row configdb.Fields, byDefault bool) []statement {
 		if len(row) == 0 { // with a policy the line goes on
 			l.exists("network " + configdb.Part(key, 3))
 		}
+		if row["backdoor"] != "true" {
+			l.value("policy", "network "+configdb.Part(key, 3)+" route-map $")
+		}
+	case "COMMUNITY_SET":
+		if row["match_action"] == "ALL" { // which makes one entry, and FRR numbers that 5
+			l.node = ""
+			l.exists("bgp community-list " + strings.ToLower(row["set_type"]) + " " + vrf + " seq 5 permit " + spellCommunities(row["community_member@"]))
+		}
 	case "BGP_PEER_GROUP":
 		l.exists(neighbor + "peer-group")
 		l.value("peer_type", neighbor+"remote-as $")
@@ -226,6 +234,7 @@ func (l *lines) globals(vrf string) {
 	l.flag("log_nbr_state_changes", "bgp log-neighbor-changes", "true")
 	l.flag("graceful_shutdown", "bgp graceful-shutdown", "true")
 	l.flag(activeByDefault, "no bgp default ipv4-unicast", "false")
+	l.flag(importCheck, frr.NoImportCheck, "false")
 	l.flag("graceful_restart_enable", "bgp graceful-restart", "true")
 	l.flag("gr_preserve_fw_state", "bgp graceful-restart preserve-fw-state", "true")
 	l.value("gr_restart_time", "bgp graceful-restart restart-time $")
@@ -239,10 +248,15 @@ func (l *lines) clause(name, sequence string) {
 	l.node = ""
 	l.value("route_operation", header)
 	l.node = header
-	communities := strings.NewReplacer("65535:0", "graceful-shutdown", ",", " ").Replace(l.row["set_community_inline@"])
-	l.value("set_community_inline@", "set community "+communities)
+	l.value("set_community_inline@", "set community "+spellCommunities(l.row["set_community_inline@"]))
+	l.value("match_community", "match community $")
 	l.value("call_route_map", "call $")
 	l.flag(preferGlobal, "set ipv6 next-hop prefer-global", "true")
+}
+
+// spellCommunities writes a row's list as FRR prints it.
+func spellCommunities(list string) string {
+	return strings.NewReplacer(gracefulShutdown, "graceful-shutdown", ",", " ").Replace(list)
 }
 
 // groupsGone looks for the effect of allowing one path per route.

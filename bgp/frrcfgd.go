@@ -9,6 +9,7 @@ import (
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 )
 
 const (
@@ -58,6 +59,9 @@ func (c *Config) frrcfgdRules(subnets []Subnet, facts *configdb.Facts) (rules []
 	}
 	if !facts.KeepsFormerDefaults() && !c.adopts {
 		rules = slices.Concat(rules, c.overrides(networks, facts.DB), c.handOver(subnets, facts))
+	}
+	if c.paths.Pins != nil {
+		rules = append(rules, c.pinRules(subnets, networks, facts)...)
 	}
 	if c.paths.Mode != "" {
 		rules = append(rules, c.weightPolicies(rules, facts.DB)...)
@@ -137,6 +141,8 @@ func (g Group) familyRule(family string, stated configdb.Fields, byDefault bool,
 	rule := configdb.Row(g.familyKey(family), fields.With(stated, nil), configdb.From(g.at, ""))
 	if family == peers.IPv6 {
 		rule.Set["route_map_in@"] = ipv6ImportMap
+	} else if g.besidePlanes {
+		rule.Set["route_map_in@"], rule.Set["route_map_out@"] = planes.Filter(planes.None), planes.Filter(planes.None)
 	}
 	if byDefault && family == ipv4Family {
 		rule.Unset = []string{"admin_status"}

@@ -27,9 +27,11 @@ type Group struct {
 
 	// unnumbered says that it selects ports, although a breakout may have left it none.
 	unnumbered bool
-	peers      []*peer
-	password   string
-	maxPrefix  int64
+	// besidePlanes says that the switch has pinned routes, which the group must not pass on.
+	besidePlanes bool
+	peers        []*peer
+	password     string
+	maxPrefix    int64
 	// accept and advertise are nil where everything passes.
 	accept, advertise filter
 	at                jsondoc.Value

@@ -9,25 +9,28 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 )
 
 // drainOrigin stands where other rules have a path of the document.
 const drainOrigin = "drain"
 
+// gracefulShutdown is the community of a drained route (RFC 8326).
+const gracefulShutdown = "65535:0"
+
 // portPolicy is the route maps that one session has in place of its group's.
 type portPolicy struct {
 	peers.Session
-	// in and out are their names. ownIn and ownOut are the switch's own maps, which they must call, or "".
+	// in and out are their names. ownIn and ownOut are the switch's own maps or those of a plane, which they must call, or "".
 	in, out, ownIn, ownOut string
 }
 
 // portPolicies returns those of the sessions that run on single ports. db has the switch's own rows, and rules the document's.
 func portPolicies(sessions []peers.Session, rules []configdb.Rule, db configdb.DB) (policies []portPolicy) {
-	if slices.ContainsFunc(rules, func(rule configdb.Rule) bool { return rule.Origin.Formula == adopted }) {
-		db = configdb.Overlay(db, rules)
-	} else {
-		db = nil // the agent's groups have only its own maps
+	if !slices.ContainsFunc(rules, func(rule configdb.Rule) bool { return rule.Origin.Formula == adopted }) {
+		db = configdb.DB{} // the agent's groups have only its own maps
 	}
+	db = configdb.Overlay(db, rules)
 	for _, s := range sessions {
 		if s.Port() == "" {
 			continue
@@ -38,7 +41,7 @@ func portPolicies(sessions []peers.Session, rules []configdb.Rule, db configdb.D
 		}
 		own := func(field string) string {
 			inGroup := db[configdb.Key("BGP_PEER_GROUP_AF|default", s.Group, s.Family())][field]
-			if found := cmp.Or(db[familyKeyOf(s)][field], inGroup); !strings.HasPrefix(found, "UC_") {
+			if found := cmp.Or(db[familyKeyOf(s)][field], inGroup); !strings.HasPrefix(found, "UC_") || planes.IsFilter(found) {
 				return found
 			}
 			return ""
@@ -142,7 +145,7 @@ func (d Drain) Apply(rules []configdb.Rule, base configdb.DB) []configdb.Rule {
 	sessions = slices.DeleteFunc(sessions, func(s peers.Session) bool { return !slices.Contains(d.Ports, s.Port()) })
 	if len(sessions) > 0 {
 		// The inbound mark travels on, so that other leaves avoid a spine whose last link to a leaf is drained.
-		policies, mark := portPolicies(sessions, rules, base), configdb.Fields{"set_community_inline@": "65535:0,additive"}
+		policies, mark := portPolicies(sessions, rules, base), configdb.Fields{"set_community_inline@": gracefulShutdown + ",additive"}
 		rules = slices.Concat(rules, bindPolicies(policies, origin), clauses(policies, frr.DrainClause, mark, origin))
 	}
 	for i := kept; i < len(rules); i++ {

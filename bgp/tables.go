@@ -7,6 +7,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/evidence"
 	"ucentral-agent/internal/feature"
+	"ucentral-agent/internal/planes"
 )
 
 const familyFields = "admin_status soft_reconfiguration_in route_map_in@ route_map_out@ max_prefix_limit prefix_list_in prefix_list_out"
@@ -54,8 +55,12 @@ var Tables = []feature.Table{
 	},
 	{Kind: configdb.Kind{Name: "ROUTE_MAP_SET", After: []string{"DEVICE_METADATA"}}, Check: evidence.ThroughUsers},
 	{
-		Kind:  configdb.Kind{Name: "ROUTE_MAP", After: []string{"DEVICE_METADATA"}},
-		Check: checkFRRLines, Compared: "route_operation set_community_inline@ call_route_map " + preferGlobal,
+		Kind:  configdb.Kind{Name: "COMMUNITY_SET", After: []string{"DEVICE_METADATA"}, Indivisible: true},
+		Check: checkFRRLines, Compared: "set_type match_action action community_member@",
+	},
+	{
+		Kind:  configdb.Kind{Name: "ROUTE_MAP", Links: map[string]string{"match_community": "COMMUNITY_SET|$v"}, After: []string{"DEVICE_METADATA"}},
+		Check: checkFRRLines, Compared: "route_operation set_community_inline@ match_community call_route_map " + preferGlobal,
 	},
 	// frrcfgd drops an entry that comes before its list. An old entry stays until the new ones are there.
 	{Kind: configdb.Kind{Name: "PREFIX_SET", After: []string{"DEVICE_METADATA"}, Indivisible: true}, Check: evidence.ThroughUsers, Compared: "mode"},
@@ -72,15 +77,18 @@ var Tables = []feature.Table{
 		},
 		Check: checkFRRLines,
 		Compared: "local_asn router_id load_balance_mp_relax log_nbr_state_changes graceful_shutdown route_map_process_delay " +
-			"default_ipv4_unicast graceful_restart_enable gr_restart_time gr_preserve_fw_state",
+			"default_ipv4_unicast graceful_restart_enable gr_restart_time gr_preserve_fw_state " + importCheck,
 	},
 	{
 		Kind:  configdb.Kind{Name: "BGP_GLOBALS_AF", Parents: []string{"BGP_GLOBALS|$1"}, Indivisible: true, Impact: familyImpact},
 		Check: checkFRRLines, Compared: "max_ebgp_paths advertise-all-vni advertise-ipv4-unicast",
 	},
 	{
-		Kind:  configdb.Kind{Name: "BGP_GLOBALS_AF_NETWORK", Parents: []string{"BGP_GLOBALS|$1"}, Impact: feature.LossyToRemove},
-		Check: checkFRRLines,
+		Kind: configdb.Kind{
+			Name: "BGP_GLOBALS_AF_NETWORK", Parents: []string{"BGP_GLOBALS|$1"}, Links: map[string]string{"policy": "ROUTE_MAP_SET|$v"},
+			After: []string{"ROUTE_MAP"}, Impact: networkImpact,
+		},
+		Check: checkFRRLines, Compared: "policy",
 	},
 	{Kind: configdb.Kind{Name: "BGP_GLOBALS_AF_AGGREGATE_ADDR", Parents: []string{"BGP_GLOBALS|$1"}}},
 	{Kind: configdb.Kind{Name: "BGP_GLOBALS_LISTEN_PREFIX", Parents: []string{"BGP_GLOBALS|$1"}, Links: map[string]string{"peer_group": "BGP_PEER_GROUP|$1|$v"}}},
@@ -153,6 +161,14 @@ func sessionImpact(live configdb.DB, c configdb.Change) configdb.Impact {
 		return configdb.ResetsSessions
 	}
 	return feature.LossyIf(c.Old != nil && (c.Differs("prefix_list_in") || c.Differs("prefix_list_out")))
+}
+
+// networkImpact does not count a pinned host, whose subnet stays.
+func networkImpact(live configdb.DB, c configdb.Change) configdb.Impact {
+	if planes.IsHostRoute(c.Old) {
+		return configdb.Hitless
+	}
+	return feature.LossyToRemove(live, c)
 }
 
 func familyImpact(_ configdb.DB, c configdb.Change) configdb.Impact {

@@ -12,6 +12,7 @@ import (
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/weights"
 )
 
@@ -21,7 +22,7 @@ const (
 	Adaptive = "adaptive"
 )
 
-// Paths is what a document asks of path weights and quarantine. No row can carry either, so the daemon acts on this.
+// Paths is what a document asks of path weights, quarantine and pinned hosts. The daemon acts on this, since they change between pushes.
 type Paths struct {
 	// Mode is "" under plain ECMP.
 	Mode string `json:"mode,omitempty"`
@@ -31,6 +32,7 @@ type Paths struct {
 	Links      []Link              `json:"links,omitempty"`
 	Tuning     weights.Tuning      `json:"tuning,omitzero"`
 	Quarantine *weights.Quarantine `json:"quarantine,omitempty"`
+	Pins       *planes.Pins        `json:"pins,omitempty"`
 }
 
 // Link is a port with a session.
@@ -66,7 +68,7 @@ func UsualINTPort(routerID netip.Addr, port string) *INTPort {
 	return &INTPort{binary.BigEndian.Uint32(routerID.AsSlice()), uint32(number)}
 }
 
-// Paths returns the weighting and quarantine that the section asks for.
+// Paths returns the weighting, quarantine and pins that the section asks for.
 func (c *Config) Paths() Paths {
 	return c.paths
 }

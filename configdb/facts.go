@@ -45,6 +45,8 @@ const SwitchCapability = "SWITCH_CAPABILITY|switch"
 // Image is what the installed SONiC image says about itself.
 type Image struct {
 	Model *Model
+	// RouteCapacity returns how many IPv4 routes the ASIC holds, or 0 if SONiC has not said. It is nil but for a push to a running switch.
+	RouteCapacity func() int
 	// HeadroomTable is the text of the platform's pg_profile_lookup.ini, or "".
 	HeadroomTable string
 	// Templates renders the HwSKU's buffer and QoS templates for a switch that has some rows, and may be nil.

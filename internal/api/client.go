@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -57,6 +58,9 @@ type Order struct {
 	URI       string `json:"uri,omitempty"`
 	Signature string `json:"signature,omitempty"`
 	CheckOnly bool   `json:"check-only,omitempty"`
+	// Job is placed for Duration. Placements has its part on this leaf, and those of other jobs that make room for it.
+	Job        string            `json:"job,omitempty"`
+	Placements planes.Placements `json:"placements,omitempty"`
 }
 
 // Install is the operation that installs an image and reboots.

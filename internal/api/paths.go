@@ -13,6 +13,8 @@ type PathsView struct {
 	Mode   string `json:"mode"`
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
+	// Pinned says that the groups carry only what has no pinned route.
+	Pinned bool `json:"pinned,omitempty"`
 	// LocalWeights says that FRR can weight this switch's own ports.
 	LocalWeights bool                 `json:"local-weights"`
 	BMP          *StationView         `json:"bmp,omitempty"`

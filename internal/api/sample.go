@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/explain"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/telemetry"
 )
 
@@ -93,7 +94,8 @@ type Vitals struct {
 	Sessions    int `json:"sessions"`
 	Established int `json:"established"`
 	// Alarms are the most urgent of those that stand and are not silenced.
-	Alarms []Alarm `json:"alarms"`
+	Alarms     []Alarm        `json:"alarms"`
+	Placements []planes.Lease `json:"placements,omitempty"`
 }
 
 // NewVitals sums up a switch's alarms, without the silenced ones, and its sessions.

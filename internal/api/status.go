@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/ucentral"
 )
 
@@ -35,12 +36,13 @@ type Status struct {
 	// UUID is the controller's last, which is reported to it even while another document runs.
 	UUID uint64 `json:"uuid"`
 	// Source is controller, local (the running document is not the controller's) or none.
-	Source       string    `json:"source"`
-	DocumentHash string    `json:"document-hash,omitempty"`
-	LosslessHash string    `json:"lossless-hash,omitempty"`
-	Activity     string    `json:"activity,omitempty"`
-	ConfirmBy    time.Time `json:"confirm-by,omitzero"`
-	HoldUntil    time.Time `json:"hold-until,omitzero"`
+	Source       string         `json:"source"`
+	DocumentHash string         `json:"document-hash,omitempty"`
+	LosslessHash string         `json:"lossless-hash,omitempty"`
+	Activity     string         `json:"activity,omitempty"`
+	ConfirmBy    time.Time      `json:"confirm-by,omitzero"`
+	HoldUntil    time.Time      `json:"hold-until,omitzero"`
+	Placements   []planes.Lease `json:"placements,omitempty"`
 	// Problem says why the switch cannot be observed.
 	Problem  string            `json:"problem,omitempty"`
 	Sections []Section         `json:"sections"`

@@ -19,9 +19,12 @@ import (
 const shownChanges = 5
 
 func showPaths(out *printer, v api.PathsView) {
-	if v.Mode == "ecmp" {
+	switch {
+	case v.Pinned:
+		out.Say("paths: pinned, as `show pins` lists them; these groups take the rest")
+	case v.Mode == "ecmp":
 		out.Say("paths: plain ECMP")
-	} else {
+	default:
 		showSection(out, api.Section{Name: v.Mode + " weights", State: v.State, Reason: v.Reason})
 	}
 	if v.BMP != nil && !v.BMP.Connected {

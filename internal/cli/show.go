@@ -30,6 +30,7 @@ func showCommand(a *app) *cobra.Command {
 		recalculationCommand(a),
 		cablingCommand(a),
 		view(a, "paths", "ECMP groups, their weights and load, and what is drained", "show/paths", showPaths),
+		view(a, "pins", "Pinned paths: each plane's routes in the ASIC, the hosts, and the jobs that are placed", "show/pins", showPins),
 	)
 }
 

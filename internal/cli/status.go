@@ -32,6 +32,9 @@ func showStatus(out *printer, s api.Status) {
 	add("Lossless hash", s.LosslessHash, s.LosslessHash != "")
 	add("Unconfirmed", "rolls back at "+deadline(s.ConfirmBy), !s.ConfirmBy.IsZero())
 	add("Hold", "hand edits stay until "+deadline(s.HoldUntil), !s.HoldUntil.IsZero())
+	for _, lease := range s.Placements {
+		add("Placed", describeLease(lease), true)
+	}
 	add("Busy", s.Activity, s.Activity != "")
 	add("Problem", s.Problem, s.Problem != "")
 	add("Fabric alarms", fmt.Sprintf("%d, about traffic or hardware: run `ucentral-agent diagnose`", s.FabricAlarms), s.FabricAlarms > 0)

@@ -104,6 +104,9 @@ func TestSONiCDrainLosesNothing(t *testing.T) { runScenarios(t, sonicPrograms(t)
 // TestSONiCIsAdopted runs alone for the same reason.
 func TestSONiCIsAdopted(t *testing.T) { runScenarios(t, sonicPrograms(t).dir, "adopt") }
 
+// TestSONiCPinsPaths runs alone, since it has five switches.
+func TestSONiCPinsPaths(t *testing.T) { runScenarios(t, sonicPrograms(t).dir, "pinned") }
+
 func TestSONiCFaults(t *testing.T) { runSwssCases(t, sonicPrograms(t).boot) }
 
 func TestSONiCScenarios(t *testing.T) {

@@ -26,6 +26,8 @@ type Style struct {
 	Routed bool
 	// Weights is the mode of bgp.wcmp, or "" for plain ECMP.
 	Weights string
+	// Pinned gives each NIC one path, which leaves ARS nothing to balance.
+	Pinned bool
 }
 
 // DefaultStyle returns the agent's own defaults, with flowlet ARS.
@@ -81,9 +83,12 @@ func Document(s *Device, style Style) tree.Object {
 		if style.Weights != "" {
 			bgp = bgp.Set(style.Weights, "wcmp", "mode")
 		}
+		if s.planeSet != nil {
+			bgp = bgp.Set(pinnedSection(s), "pinned")
+		}
 		add("bgp", bgp)
 	}
-	if ars := arsSection(s, links, style.ARS); ars != nil {
+	if ars := arsSection(s, links, style.ARS); ars != nil && !style.Pinned {
 		add("ars", ars)
 	}
 	if own, peer := style.types(s.Role); own != "" {

@@ -2,24 +2,18 @@ package fabric
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"ucentral-agent/configdb"
-	"ucentral-agent/internal/atomicfile"
 )
 
 // LedgerName is the record of what the pools gave. Its name cannot be a document's.
 const LedgerName = "assignments.lock"
-
-const ledgerFormat = 1
 
 type ledger struct {
 	Format   int         `json:"format"`
@@ -52,6 +46,8 @@ type Ledger struct {
 	path   string
 	record ledger
 	needed bool
+	// addresses is nil unless pinned paths have given a NIC a new one.
+	addresses *AddressBook
 }
 
 // Complete fills the plan's empty cells, keeping what the record in dir has, and checks it. It writes nothing.
@@ -62,34 +58,37 @@ func (p *Plan) Complete(dir string, options Options) (Summary, *Ledger, error) {
 		return Summary{}, nil, err
 	}
 	p.routed = options.Style.Routed
-	record := ledger{Format: ledgerFormat, Switches: p.Assign(options.Pools, earlier.Switches), NICs: earlier.NICs}
+	record := ledger{Format: RecordFormat, Switches: p.Assign(options.Pools, earlier.Switches), NICs: earlier.NICs}
 	if p.routed {
 		record.NICs = assignSlots(p, earlier.NICs)
 	}
 	p.noteOutsiders(path, options.Pools, record.Switches)
 	summary := p.Check(options.Accept...)
-	if len(p.Problems) == 0 {
+	given := &Ledger{path: path, record: record}
+	given.needed = !reflect.DeepEqual(record, earlier) && len(record.Switches)+len(record.NICs)+len(earlier.Switches) > 0
+	switch {
+	case len(p.Problems) > 0:
+	case options.Style.Pinned:
+		given.addresses, err = p.pin(dir)
+	default:
 		p.noteSharedSeed(options.Style)
 	}
-	return summary, &Ledger{path, record, !reflect.DeepEqual(record, earlier) && len(record.Switches)+len(record.NICs)+len(earlier.Switches) > 0}, nil
+	return summary, given, err
 }
 
 // Unsaved reports whether the pools have given something that the record lacks.
-func (l *Ledger) Unsaved() bool { return l.needed }
+func (l *Ledger) Unsaved() bool { return l.needed || l.addresses != nil }
 
 // Save comes before any document is written or sent, so that none holds a value that the record lacks.
 func (l *Ledger) Save() error {
-	if !l.needed {
-		return nil
+	var err error
+	if l.needed {
+		err = WriteRecord(l.path, l.record)
 	}
-	text, err := json.MarshalIndent(l.record, "", "  ")
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(l.path), 0o755)
+	if err == nil && l.addresses != nil {
+		err = l.addresses.Save()
 	}
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(l.path, append(text, '\n'), 0o644)
+	return err
 }
 
 // noteSharedSeed says how to give the tiers different hash seeds. The device type that gives the seed also chooses the
@@ -122,17 +121,8 @@ func (p *Plan) noteOutsiders(ledgerPath string, pools Pools, assigned Assignment
 }
 
 func readLedger(path string) (ledger, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ledger{}, nil
-	} else if err != nil {
-		return ledger{}, err
-	}
 	var l ledger
-	err = json.Unmarshal(text, &l)
-	if err == nil && l.Format != ledgerFormat {
-		err = fmt.Errorf("found format %d, expected %d", l.Format, ledgerFormat)
-	}
+	err := ReadRecord(path, &l)
 	for name, a := range l.Switches {
 		if a.Loopback.IsValid() && err == nil {
 			_, err = parseLoopback(a.Loopback.String())

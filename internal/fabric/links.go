@@ -24,6 +24,17 @@ func (d *Device) Links() []Link {
 	return links
 }
 
+// Link returns the cable of an end that the plan has.
+func (e End) Link() Link {
+	links := e.Device.Links()
+	return links[slices.IndexFunc(links, func(l Link) bool { return l.Near.is(e) })]
+}
+
+// linksTo returns those of the links that lead to devices of one role.
+func (d *Device) linksTo(role string) []Link {
+	return slices.DeleteFunc(d.Links(), func(l Link) bool { return l.Far.Device.Role != role })
+}
+
 // Tier counts upwards from the servers, which are in tier 0.
 func (d *Device) Tier() int { return slices.Index(roles, d.Role) }
 

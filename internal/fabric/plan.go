@@ -46,10 +46,11 @@ type Device struct {
 	// Address is where ssh reaches it, as the inventory spells that. It may be "".
 	Address string
 
-	line   int // of the inventory; for a server, of its first cable
-	index  int // in Plan.Switches or Plan.Servers
-	cables []*Cable
-	slots  map[string]int // see RoutedAddress
+	line     int // of the inventory; for a server, of its first cable
+	index    int // in Plan.Switches or Plan.Servers
+	cables   []*Cable
+	slots    map[string]int // see RoutedAddress
+	planeSet *PlaneSet
 }
 
 // Serial returns the name that uCentral knows a switch by.
@@ -75,7 +76,9 @@ type Cable struct {
 	Speed  int // Mb/s; 0 if not given
 	Metres int // rounded up; 0 if not given
 
-	line int // 0 once it has proved to repeat another
+	line    int // 0 once it has proved to repeat another
+	plane   int
+	address *netip.Prefix // a pointer, since most cables of a large plan have none
 }
 
 // from returns the cable's ends, starting with the one on d.

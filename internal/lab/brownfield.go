@@ -147,14 +147,14 @@ func (l *Lab) signSessions(ctx context.Context) error {
 		if l.runsBgpcfgd(s.Name) {
 			continue
 		}
-		err := poll(ctx, time.Minute, func() error {
+		err := Poll(ctx, time.Minute, func() error {
 			return frr.Send(l.Root(s.Name), "bgpd", "configure terminal", fmt.Sprint("router bgp ", s.ASN), "neighbor "+signedGroup+" password "+BrownfieldPassword)
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
 	}
-	return poll(ctx, 2*time.Minute, l.sessionsUp)
+	return Poll(ctx, 2*time.Minute, l.sessionsUp)
 }
 
 func (l *Lab) sessionsUp() error {

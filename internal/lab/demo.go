@@ -39,7 +39,7 @@ func (l demo) run(ctx context.Context) (Report, error) {
 	}
 	l.progress("waiting for sessions, routes and each agent's evidence")
 	var report Report
-	err := poll(ctx, convergePatience, func() error {
+	err := Poll(ctx, convergePatience, func() error {
 		// Asking the agents costs the most, so it waits for the rest.
 		report = l.measureRouting(ctx)
 		if len(report.Problems) == 0 {
@@ -56,7 +56,7 @@ func (l demo) run(ctx context.Context) (Report, error) {
 	l.measurePings(ctx, &report)
 	l.progress("checking the cabling by LLDP")
 	// Two devices may have only just heard each other's new names.
-	if err := poll(ctx, cablingPatience, func() error { return l.measureCabling(ctx, &report) }); err != nil {
+	if err := Poll(ctx, cablingPatience, func() error { return l.measureCabling(ctx, &report) }); err != nil {
 		report.problem("%v", err)
 	}
 	l.measureHealth(ctx, &report)

@@ -42,7 +42,7 @@ const noSettling = "--settle=0s"
 func (l demo) deploy(ctx context.Context) error {
 	quiet := demo{l.Lab, func(string, ...any) {}}
 	// The switches have only just begun to hear each other.
-	_ = poll(ctx, cablingPatience, func() error { return quiet.operate(ctx, "verify") })
+	_ = Poll(ctx, cablingPatience, func() error { return quiet.operate(ctx, "verify") })
 	if err := l.operate(ctx, "verify"); err != nil {
 		return err
 	}

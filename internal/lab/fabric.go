@@ -128,7 +128,7 @@ func startFabric(ctx context.Context, dir string, fail func(error)) error {
 		}
 	}
 	go reap(switches, fail)
-	err = poll(ctx, bootPatience, f.booted)
+	err = Poll(ctx, bootPatience, f.booted)
 	if err != nil || !l.Brownfield {
 		return err
 	}

@@ -339,7 +339,7 @@ func killAndWait(ctx context.Context, pid int) error {
 	if err := unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0); err != nil {
 		return err
 	}
-	return poll(ctx, time.Minute, func() error {
+	return Poll(ctx, time.Minute, func() error {
 		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 1000); n != 1 {
 			return errors.New("the lab's processes are still ending")
 		}
@@ -347,8 +347,8 @@ func killAndWait(ctx context.Context, pid int) error {
 	})
 }
 
-// poll repeats check until it passes, and otherwise returns its last error.
-func poll(ctx context.Context, patience time.Duration, check func() error) error {
+// Poll repeats check until it passes, and otherwise returns its last error.
+func Poll(ctx context.Context, patience time.Duration, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {

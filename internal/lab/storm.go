@@ -37,7 +37,7 @@ func (l demo) nameStorm(ctx context.Context) (storm *Storm, err error) {
 	defer func() { err = errors.Join(err, l.Inject(ctx, "pfc-storm", leaf, port, "end")) }()
 
 	storm = &Storm{Switch: leaf, Port: port}
-	if err := poll(ctx, stormPatience, func() error { return l.findStorm(ctx, storm) }); err != nil {
+	if err := Poll(ctx, stormPatience, func() error { return l.findStorm(ctx, storm) }); err != nil {
 		return nil, err
 	}
 	storm.Seconds = time.Since(started).Seconds()
@@ -47,11 +47,7 @@ func (l demo) nameStorm(ctx context.Context) (storm *Storm, err error) {
 }
 
 func (l demo) findStorm(ctx context.Context, storm *Storm) error {
-	command, err := l.Command(ctx, Operator, "ucentral-fabric", "diagnose", "--json")
-	if err != nil {
-		return err
-	}
-	output, _ := command.Output() // what it prints is judged
+	output, _ := l.output(ctx, Operator, "ucentral-fabric", "diagnose", "--json") // what it prints is judged
 	var diagnosis struct {
 		Causes []struct{ Code, Switch, Port string }
 	}

@@ -63,7 +63,7 @@ func startTraffic(ctx context.Context, networks *wiring, fabric topology.Fabric)
 		go t.receive(sockets[0])
 		go t.send(ctx, sockets[1:], netip.AddrPortFrom(nics[(i+1)%len(nics)].Address.Addr(), trafficPort))
 	}
-	return t, poll(ctx, time.Minute, func() error {
+	return t, Poll(ctx, time.Minute, func() error {
 		t.restart()
 		time.Sleep(flowsPerRail * packetPause * 2)
 		if seen := t.settled(); seen.Lost > 0 || seen.Delivered == 0 {

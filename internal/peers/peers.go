@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ucentral-agent/configdb"
+	"ucentral-agent/internal/planes"
 )
 
 // Session is one neighbour.
@@ -171,11 +172,11 @@ func (l *Links) ports(link string) (ports []string) {
 	return ports
 }
 
-// Networks returns the IPv4 prefixes that the default VRF is to advertise.
+// Networks returns the IPv4 prefixes that the default VRF is to advertise, but for pinned hosts, which lie within those.
 func Networks(db configdb.DB) (prefixes []netip.Prefix) {
 	for _, key := range db.Keys("BGP_GLOBALS_AF_NETWORK") {
 		text, isDefault := strings.CutPrefix(key, "BGP_GLOBALS_AF_NETWORK|default|ipv4_unicast|")
-		if prefix, err := netip.ParsePrefix(text); isDefault && err == nil {
+		if prefix, err := netip.ParsePrefix(text); isDefault && err == nil && !planes.IsHostRoute(db[key]) {
 			prefixes = append(prefixes, prefix)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/explain"
+	"ucentral-agent/internal/planes"
 )
 
 // Intent is a document, the rows that it wants, and what those rows held before.
@@ -40,7 +41,9 @@ type Inputs struct {
 	Capabilities configdb.Fields `json:"capabilities,omitempty"`
 	FRR          [3]int          `json:"frr,omitzero"`
 	Drain        bgp.Drain       `json:"drain,omitzero"`
-	Timing       configdb.Timing `json:"timing,omitzero"`
+	// Placed has the hosts that jobs have moved to other planes.
+	Placed planes.Assignment `json:"placed,omitempty"`
+	Timing configdb.Timing   `json:"timing,omitzero"`
 	// Passwords has what FRR's groups and neighbours had before the agent.
 	Passwords map[string]string `json:"passwords,omitempty"`
 	// Defaults is the edition of the defaults that the document was pushed under. The first release's is 0.
@@ -109,6 +112,8 @@ type Notes struct {
 	OwedPasswords map[string]string `json:"passwords,omitempty"`
 	// Silences may have run out. Those go when the list next changes.
 	Silences explain.Silences `json:"silences,omitempty"`
+	// Placements may have run out too.
+	Placements planes.Placements `json:"placements,omitempty"`
 }
 
 // Held reports whether hand edits are to stay for now.

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"ucentral-agent/ars"
@@ -118,12 +119,27 @@ func (g *Gatherer) gather(ctx context.Context, base configdb.DB, running *store.
 	if following == nil || running.Translation.RoCE.FromTemplates {
 		facts.Image.Templates = func(db configdb.DB) (configdb.DB, error) { return g.templates(ctx, db, inputs) }
 	}
+	if following == nil {
+		facts.Image.RouteCapacity = func() int { return g.routeCapacity(ctx) }
+	}
 	facts.Image.Platform, err = sonic.PlatformFile(g.Host.HWSKUDir(base))
 	if err != nil {
 		return nil, inputs, err
 	}
 	facts.Image.HeadroomTable, err = sonic.HeadroomTable(g.Host.HWSKUDir(base))
 	return facts, inputs, err
+}
+
+// routeCapacity reads what orchagent last counted (sonic-swss, orchagent/crmorch.cpp). A failed look is no count.
+func (g *Gatherer) routeCapacity(ctx context.Context) int {
+	const key = "CRM:STATS"
+	rows, _ := g.Databases.Rows(ctx, configdb.CountersDB, []string{key})
+	used, _ := strconv.Atoi(rows[key]["crm_stats_ipv4_route_used"])
+	available, err := strconv.Atoi(rows[key]["crm_stats_ipv4_route_available"])
+	if err != nil {
+		return 0
+	}
+	return used + available
 }
 
 // templates renders only when its inputs move, since that takes a switch seconds, and a rollback should not depend on it.

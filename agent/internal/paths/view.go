@@ -80,7 +80,7 @@ func (m *Manager) View(ctx context.Context) (api.PathsView, error) {
 	intent, s := m.latest(), m.read()
 	v := api.PathsView{
 		Mode: cmp.Or(intent.Paths.Mode, "ecmp"), LocalWeights: intent.Paths.Local, Drained: intent.Drained, Quarantined: intent.Quarantined,
-		Groups: []api.GroupView{}, Links: []api.LinkView{}, Changes: append([]api.WeightChange{}, s.changes...),
+		Pinned: intent.Paths.Pins != nil, Groups: []api.GroupView{}, Links: []api.LinkView{}, Changes: append([]api.WeightChange{}, s.changes...),
 	}
 	if s.commit != intent.Commit {
 		s.verdict = cmp.Or(s.verdict, errNotYet)

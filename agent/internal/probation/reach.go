@@ -14,6 +14,7 @@ import (
 	"ucentral-agent/internal/answer"
 	"ucentral-agent/internal/evidence"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/sonic"
 )
 
@@ -179,11 +180,15 @@ func (j *Judge) note(ctx context.Context, reach *Reach, plan *configdb.Plan, ses
 	if len(wanted) == 0 {
 		reach.abandoned = up
 	}
+	var pinned map[string]bool
+	if planes.InUse(plan.Live) || planes.InUse(reach.target) {
+		pinned = planes.Refinements(held)
+	}
 	maps.DeleteFunc(held, func(prefix string, ports []string) bool {
 		safe := len(common(ports, endangered)) < len(ports)
 		// To remove some sessions and keep others is to do without the routes that only those had.
 		givenUp := len(kept) > 0 && len(common(ports, kept)) == 0
-		return evidence.IsStatic(reach.target, prefix) || (!slices.Contains(taken, prefix) && (safe || givenUp))
+		return evidence.IsStatic(reach.target, prefix) || pinned[prefix] || (!slices.Contains(taken, prefix) && (safe || givenUp))
 	})
 	reach.routes = held
 	return nil

@@ -54,7 +54,7 @@ func (w Watcher) recalculate(ctx context.Context, state *store.State) (api.Recal
 		r.Refused = jsondoc.Summarise(fresh.Problems, jsondoc.Invalid, jsondoc.Unsupported)
 		return r, nil
 	}
-	rules := intent.Inputs.Drain.Apply(fresh.Rules, base)
+	rules := intent.Inputs.Placed.Apply(intent.Inputs.Drain.Apply(fresh.Rules, base))
 	changes := configdb.Diff(configdb.Overlay(base, intent.Translation.Rules), configdb.Overlay(base, rules))
 	configdb.SortChanges(changes)
 	for _, change := range changes {

@@ -12,7 +12,7 @@ import (
 )
 
 // relayed has the operations, beside those of a rollout, that the controller may ask for. None does more than a push could.
-var relayed = []string{"survey", "sample", "plan", "retry", "show/document", "import"}
+var relayed = []string{"survey", "sample", "plan", "retry", "show/document", "import", "placing", "place", "unplace", "next-hops"}
 
 // relay passes an operation of ucentral-fabric on to the local API. It comes as fixedconfig,
 // which the gateway forwards whole, never queues, and returns the answer to.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/document"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/store"
 	"ucentral-agent/internal/tables"
 )
@@ -40,9 +42,10 @@ type Config struct {
 	// MaySave returns an error while a save must wait.
 	MaySave func() error
 
-	// revision and drain are those in the file. owed says that the last save has failed.
+	// revision, drain and placed are those in the file. owed says that the last save has failed.
 	revision int
 	drain    bgp.Drain
+	placed   planes.Assignment
 	owed     bool
 	// written is the time of the file as the agent last wrote or read it.
 	written time.Time
@@ -56,13 +59,13 @@ func (f *Config) Open() {
 }
 
 func (f *Config) holds(state *store.State) {
-	f.revision, f.drain = state.Revision, state.Intent.Inputs.Drain
+	f.revision, f.drain, f.placed = state.Revision, state.Intent.Inputs.Drain, state.Intent.Inputs.Placed
 }
 
-// Current reports whether the file holds the committed revision, with its drain.
+// Current reports whether the file holds the committed revision, with its drain and placements.
 func (f *Config) Current() bool {
 	state := f.Records.State
-	return f.revision == state.Revision && f.drain.Equal(state.Intent.Inputs.Drain)
+	return f.revision == state.Revision && f.drain.Equal(state.Intent.Inputs.Drain) && maps.Equal(f.placed, state.Intent.Inputs.Placed)
 }
 
 // baseline returns config_db.json as it is and as it would be without the agent, and what the agent holds of it.

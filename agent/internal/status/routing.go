@@ -18,6 +18,7 @@ import (
 	"ucentral-agent/internal/firewall"
 	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/store"
 )
 
@@ -99,8 +100,35 @@ func (r *Reporter) observeRouting(ctx context.Context, observer evidence.Observe
 	if bgp.Mode(live) == bgp.Bgpcfgd {
 		return api.Section{State: api.Confirmed, Reason: reason + ", under bgpcfgd"}
 	}
+	if planes.InUse(live) {
+		pinned := r.observePins(ctx)
+		if pinned.State != api.Confirmed {
+			return pinned
+		}
+		reason += "; " + pinned.Reason
+	}
 	for _, ignored := range bgpcfgd.Features(live) {
 		reason += "; frrcfgd ignores " + ignored.Rows()
+	}
+	return api.Section{State: api.Confirmed, Reason: reason}
+}
+
+// observePins follows each pinned route to its next hop in the ASIC. One that differs may be on its way, and its subnet still leads there.
+func (r *Reporter) observePins(ctx context.Context) api.Section {
+	view, err := r.Pins.View(ctx)
+	switch {
+	case err != nil:
+		return unchecked(err.Error())
+	case view.Problem != "":
+		return api.Section{State: api.Written, Reason: view.Problem}
+	}
+	held := 0
+	for _, plane := range view.Planes {
+		held += plane.InASIC
+	}
+	reason := fmt.Sprintf("%d pinned routes in the ASIC", held)
+	if len(view.Unpinned) > 0 {
+		reason += fmt.Sprintf("; %d of the servers' addresses are not pinned, such as %s", len(view.Unpinned), view.Unpinned[0])
 	}
 	return api.Section{State: api.Confirmed, Reason: reason}
 }

@@ -11,6 +11,7 @@ import (
 
 	"ucentral-agent/agent/internal/alarms"
 	"ucentral-agent/agent/internal/drift"
+	"ucentral-agent/agent/internal/pins"
 	"ucentral-agent/agent/internal/records"
 	"ucentral-agent/agent/internal/wait"
 	"ucentral-agent/bgp"
@@ -34,6 +35,7 @@ type Reporter struct {
 	Databases *redisdb.Conn
 	Routing   frr.Client
 	Observer  evidence.Observer
+	Pins      pins.Reader
 	Alarms    *alarms.Set
 	Monitor   *monitor.Monitor
 	Samples   sample.Watcher
@@ -77,6 +79,7 @@ func (r *Reporter) Look(ctx context.Context) api.Status {
 	if k.State.Unconfirmed != nil {
 		s.ConfirmBy = k.State.Unconfirmed.Deadline
 	}
+	s.Placements = k.Notes.Placements.At(time.Now()).Leases()
 	if k.Notes.Held() {
 		s.HoldUntil = k.Notes.HoldUntil
 	}

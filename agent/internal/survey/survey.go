@@ -19,6 +19,7 @@ import (
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric/cabling"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/internal/sonic"
 	"ucentral-agent/internal/store"
 	"ucentral-agent/roce"
@@ -142,6 +143,10 @@ func (s Surveyor) readRouting(ctx context.Context, survey *api.Survey, live conf
 	}
 	routes, err := s.Status.Observer.BGPRoutes(ctx, live)
 	noteUnknown(survey, "the routes", err)
+	if planes.InUse(live) { // a host's one link would pass for the last way to it
+		pinned := planes.Refinements(routes)
+		maps.DeleteFunc(routes, func(route string, _ []string) bool { return pinned[route] })
+	}
 	survey.Routes, survey.Own = groupRoutes(routes), peers.Networks(live)
 }
 

@@ -46,14 +46,19 @@ func (e *env) endIsolation(ctx context.Context) (bool, error) {
 	return true, e.stages.write(ctx, []configdb.Change{{Key: bgpcfgd.State, Old: row, New: row.With(found.Undo, nil)}})
 }
 
-// drained lays the drain over an intent. Its rows are then owned and kept like the document's own.
-func (e *env) drained(intent store.Intent, base configdb.DB, earlier configdb.Ownership) store.Intent {
-	if drain := e.wantedDrain(&intent, base); intent.Document != "" && !drain.Equal(intent.Inputs.Drain) {
-		intent.Inputs.Drain = drain
-		intent.Translation.Rules = drain.Apply(intent.Translation.Rules, base)
+// withNotes lays the drain and the placements over an intent. Their rows are then owned and kept like the document's own.
+func (e *env) withNotes(intent store.Intent, base configdb.DB, earlier configdb.Ownership) store.Intent {
+	if !e.hasNotes(&intent, base) {
+		intent.Inputs.Drain, intent.Inputs.Placed = e.wantedDrain(&intent, base), e.wantedPlaces(&intent)
+		intent.Translation.Rules = intent.Inputs.Placed.Apply(intent.Inputs.Drain.Apply(intent.Translation.Rules, base))
 		intent.Owned = configdb.Take(base, intent.Translation.Rules, earlier)
 	}
 	return intent
+}
+
+// hasNotes reports whether an intent has the drain and the placements that are wanted now.
+func (e *env) hasNotes(intent *store.Intent, base configdb.DB) bool {
+	return intent.Document == "" || (e.wantedDrain(intent, base).Equal(intent.Inputs.Drain) && maps.Equal(e.wantedPlaces(intent), intent.Inputs.Placed))
 }
 
 // timerLacksDrain reports whether the intent that a confirm timer goes back to has another drain than is wanted now.
@@ -70,17 +75,17 @@ func (e *env) drainedTimer(s reading, g goal) *store.Unconfirmed {
 		return timer
 	}
 	leaving := slices.Concat(g.leaving, timer.Previous.Owned)
-	return &store.Unconfirmed{Deadline: timer.Deadline, Previous: e.drained(timer.Previous, tables.Kinds.Baseline(s.whole, leaving), leaving)}
+	return &store.Unconfirmed{Deadline: timer.Deadline, Previous: e.withNotes(timer.Previous, tables.Kinds.Baseline(s.whole, leaving), leaving)}
 }
 
-// followDrain returns followed, or else the running intent, with the drain that is wanted now. It returns nil if there is nothing new to journal.
-func (r *repairer) followDrain(g goal, followed *store.Intent) *store.Intent {
+// followNotes returns followed, or else the running intent, with the drain and placements that are wanted now. It returns nil if there is nothing new to journal.
+func (r *repairer) followNotes(g goal, followed *store.Intent) *store.Intent {
 	intent := cmp.Or(followed, g.intent)
 	r.raiseDrainAlarms(intent, g.base)
-	if intent.Document == "" || (r.wantedDrain(intent, g.base).Equal(intent.Inputs.Drain) && !r.timerLacksDrain(g.base)) {
+	if intent.Document == "" || (r.hasNotes(intent, g.base) && !r.timerLacksDrain(g.base)) {
 		return followed
 	}
-	return new(r.drained(*intent, g.base, g.intent.Owned))
+	return new(r.withNotes(*intent, g.base, g.intent.Owned))
 }
 
 func (r *repairer) raiseDrainAlarms(intent *store.Intent, base configdb.DB) {
@@ -100,8 +105,8 @@ func (r *repairer) raiseDrainAlarms(intent *store.Intent, base configdb.DB) {
 	r.Alarms.Replace(alarms.Quarantined, held)
 }
 
-// changeDrain notes a change, which the writer keeps from then on, and has it written at once.
-func (r *repairer) changeDrain(ctx context.Context, note func(*store.Notes)) error {
+// changeNotes notes a change, which the writer keeps from then on, and has it written at once.
+func (r *repairer) changeNotes(ctx context.Context, note func(*store.Notes)) error {
 	if err := r.Records.SaveNotes(note); err != nil {
 		return err
 	}
@@ -124,7 +129,7 @@ func (w *Writer) Drain(ctx context.Context, who string, ports []string) (watched
 		if err != nil {
 			return "", err
 		}
-		return cmp.Or(configdb.Brief(ports), "the switch") + " drained by " + who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+		return cmp.Or(configdb.Brief(ports), "the switch") + " drained by " + who, w.repairer.changeNotes(ctx, func(n *store.Notes) {
 			all := slices.SortedFunc(slices.Values(slices.Concat(n.Drain.Ports, ports)), configdb.CompareNames)
 			n.Drain = bgp.Drain{Switch: n.Drain.Switch || len(ports) == 0, Ports: slices.Compact(all)}
 			if len(ports) == 0 { // it is the operator's now
@@ -177,7 +182,7 @@ func (w *Writer) Undrain(ctx context.Context, who string, ports []string) (api.D
 		} else if w.env.Records.Notes.Drain.Switch || w.env.Records.State.Intent.Inputs.Drain.Switch {
 			text += "; the switch as a whole is still drained"
 		}
-		return text, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+		return text, w.repairer.changeNotes(ctx, func(n *store.Notes) {
 			n.Drain = bgp.Drain{Switch: n.Drain.Switch && len(ports) > 0, Ports: slices.DeleteFunc(slices.Clone(n.Drain.Ports), named)}
 			if !n.Drain.Switch {
 				n.DrainedFor = ""
@@ -194,7 +199,7 @@ func (w *Writer) DrainForRollout(ctx context.Context, o api.Order) (api.Done, er
 		if _, err := drainable(w.env.Records.State.Intent.Translation.Rules, nil); err != nil || o.CheckOnly {
 			return "a drain was checked by " + o.Who, err
 		}
-		return "the switch drained for " + o.Rollout + " by " + o.Who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+		return "the switch drained for " + o.Rollout + " by " + o.Who, w.repairer.changeNotes(ctx, func(n *store.Notes) {
 			if !n.Drain.Switch || n.DrainedFor != "" {
 				n.Drain.Switch, n.DrainedFor = true, o.Rollout
 			}
@@ -205,7 +210,7 @@ func (w *Writer) DrainForRollout(ctx context.Context, o api.Order) (api.Done, er
 // EndRolloutDrain leaves an operator's drains and the quarantines in place.
 func (w *Writer) EndRolloutDrain(ctx context.Context, o api.Order) (api.Done, error) {
 	return w.act(ctx, w.changes, func(ctx context.Context) (string, error) {
-		return "the drain for a rollout ended by " + o.Who, w.repairer.changeDrain(ctx, func(n *store.Notes) {
+		return "the drain for a rollout ended by " + o.Who, w.repairer.changeNotes(ctx, func(n *store.Notes) {
 			n.Drain.Switch, n.DrainedFor = n.Drain.Switch && n.DrainedFor == "", ""
 		})
 	})
@@ -220,7 +225,7 @@ func (w *Writer) Quarantine(ctx context.Context, port string, on bool, why strin
 		if on {
 			text, held[port] = port+" is put in quarantine: ", time.Now()
 		}
-		return text + why, w.repairer.changeDrain(ctx, func(n *store.Notes) { n.Quarantined = held })
+		return text + why, w.repairer.changeNotes(ctx, func(n *store.Notes) { n.Quarantined = held })
 	})
 	return err
 }

@@ -61,7 +61,7 @@ func (e *env) propose(ctx context.Context, text string, revert bool) (*proposal,
 		foreign = others.Read(ctx, s.live)
 	}
 	facts.Established = foreign.Established
-	p := &proposal{intent: e.drained(newIntent(text, facts, inputs), base, owned)}
+	p := &proposal{intent: e.withNotes(newIntent(text, facts, inputs), base, owned)}
 	translation := &p.intent.Translation
 	p.problems = slices.Clone(translation.Problems)
 	if translation.Refused {

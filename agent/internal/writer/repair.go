@@ -90,11 +90,14 @@ func (e *blockedError) Error() string {
 	return "the running document cannot be kept in force: " + e.cause.Error()
 }
 
-// untilTimer returns the time to the end of the hold or of the time to confirm.
+// untilTimer returns the time to the end of the hold, of a lease or of the time to confirm.
 func (r *repairer) untilTimer() time.Duration {
 	current, pause := r.Records, fullLook
 	if left := time.Until(current.Notes.HoldUntil); left > 0 {
 		pause = min(pause, left)
+	}
+	for _, placement := range current.Notes.Placements.At(time.Now()) {
+		pause = min(pause, time.Until(placement.Expires))
 	}
 	if unconfirmed := current.State.Unconfirmed; unconfirmed != nil {
 		pause = min(pause, max(time.Until(unconfirmed.Deadline), quietTime))
@@ -146,7 +149,7 @@ func (r *repairer) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	followed = r.followDrain(g, followed)
+	followed = r.followNotes(g, followed)
 	if followed != nil {
 		err = r.reachNewIntent(ctx, s, g, followed)
 		if _, noJournal := errors.AsType[*journalError](err); noJournal { // the running intent needs none, and is repaired all the same

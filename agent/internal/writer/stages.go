@@ -61,7 +61,7 @@ func (st *stages) try(ctx context.Context, c *change) (answer.Answer, error) {
 		}
 	}
 	st.noteRestart(c)
-	st.keepSource(ctx, c)
+	st.keepFRR(ctx, c)
 	if err := st.applyFilters(ctx, c); err != nil {
 		return answer.Unknown("FRR cannot be made to apply the new filters: %v", err), nil
 	}
@@ -104,7 +104,7 @@ func (st *stages) force(ctx context.Context, c *change) error {
 		st.probation.WentBack(c.changes)
 	}
 	st.noteRestart(c)
-	st.keepSource(ctx, c)
+	st.keepFRR(ctx, c)
 	if err := st.applyFilters(ctx, c); err != nil {
 		st.Log.Warn("FRR may still use the earlier filters", "error", err)
 	}
@@ -116,10 +116,11 @@ func (st *stages) force(ctx context.Context, c *change) error {
 	return nil
 }
 
-// keepSource ends every change and every look, since no row holds the source address and a start of bgp loses it.
-func (st *stages) keepSource(ctx context.Context, c *change) {
+// keepFRR ends every change and every look, since a start of bgp loses the source address, and can lose the pinned hosts.
+func (st *stages) keepFRR(ctx context.Context, c *change) {
 	if c.wantedMode != "" && !c.skipsFRR() {
 		st.restorer.KeepSource(ctx, c.target)
+		st.restorer.KeepHostRoutes(ctx, c.target)
 	}
 }
 

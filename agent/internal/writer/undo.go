@@ -111,7 +111,7 @@ func (e *env) expire(ctx context.Context, s reading, kept []configdb.Edit) error
 	e.Records.SetActivity("rolling back an unconfirmed change")
 	// A drain that is not in force waits for its journal: after a crash, its rows would pass for someone else's.
 	if e.wantedDrain(&previous, base).Equal(e.Records.State.Intent.Inputs.Drain) {
-		next.Intent = e.drained(previous, base, leaving)
+		next.Intent = e.withNotes(previous, base, leaving)
 	}
 	c, err := e.stages.planChange(ctx, s, goal{intent: &next.Intent, base: base, leaving: leaving, kept: kept, wayBack: true})
 	if err != nil {

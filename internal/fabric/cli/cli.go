@@ -30,7 +30,7 @@ func Run(ctx context.Context, version string, args []string, out, errOut io.Writ
 		designCommand(a), generateCommand(a), drawCommand(a), checkCommand(a), importCommand(a),
 		verifyCommand(a), diffCommand(a), auditCommand(a),
 		statusCommand(a), diagnoseCommand(a), traceCommand(a), serveCommand(a),
-		pushCommand(a), rollbackCommand(a), upgradeCommand(a), replaceCommand(a),
+		pushCommand(a), rollbackCommand(a), upgradeCommand(a), replaceCommand(a), placeCommand(a),
 	)
 	status := a.Run(ctx, root, args)
 	if a.gateway != nil {

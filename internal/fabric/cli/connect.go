@@ -69,6 +69,9 @@ func (a *app) connect(in *intent.Intent, switches []*fabric.Device) (transport.T
 	if in.Gateway == nil {
 		return nil, console.Usagef("say how to reach the switches: give the intent a gateway or ssh, or use --gateway or --ssh")
 	}
+	if a.gateway != nil {
+		return a.gateway, nil
+	}
 	token, err := a.reach.token()
 	if err != nil {
 		return nil, err

@@ -1,15 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"ucentral-agent/configdb"
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/diagnosis"
 	"ucentral-agent/internal/fabric/gather"
+	"ucentral-agent/internal/planes"
 )
 
 // fabricStatus is the result of status.
@@ -19,6 +25,8 @@ type fabricStatus struct {
 	Unhealthy int                      `json:"unhealthy"`
 	Unseen    int                      `json:"unseen"`
 	Switches  []diagnosis.SwitchStatus `json:"switches"`
+	// Placements has each job once, with all its NICs and the first end of its lease on any leaf.
+	Placements []planes.Lease `json:"placements,omitempty"`
 }
 
 func statusCommand(a *app) *cobra.Command {
@@ -31,6 +39,7 @@ func statusCommand(a *app) *cobra.Command {
 			}
 			picture := gather.Live(cmd.Context(), plan, way)
 			status := fabricStatus{Time: picture.Time, Switches: diagnosis.Status(plan, picture)}
+			status.Placements = leasesOf(status.Switches)
 			for _, row := range status.Switches {
 				switch row.State {
 				case diagnosis.StateHealthy:
@@ -46,6 +55,20 @@ func statusCommand(a *app) *cobra.Command {
 	}
 }
 
+func leasesOf(switches []diagnosis.SwitchStatus) []planes.Lease {
+	jobs := map[string]planes.Lease{}
+	for _, s := range switches {
+		for _, lease := range cmp.Or(s.Vitals, &api.Vitals{}).Placements {
+			if earlier, known := jobs[lease.Job]; known {
+				lease.Hosts += earlier.Hosts
+				lease.Expires = slices.MinFunc([]time.Time{lease.Expires, earlier.Expires}, time.Time.Compare)
+			}
+			jobs[lease.Job] = lease
+		}
+	}
+	return slices.SortedFunc(maps.Values(jobs), func(a, b planes.Lease) int { return configdb.CompareNames(a.Job, b.Job) })
+}
+
 func showStatus(a *app, status fabricStatus) {
 	var rows [][]any
 	for _, s := range status.Switches {
@@ -59,5 +82,10 @@ func showStatus(a *app, status fabricStatus) {
 		rows = append(rows, row)
 	}
 	a.Table("SWITCH STATE HEALTH REVISION SESSIONS ALARMS WORST", rows)
+	var jobs [][]any
+	for _, lease := range status.Placements {
+		jobs = append(jobs, []any{lease.Job, lease.Hosts, lease.Expires.Local().Format(time.DateTime)})
+	}
+	a.Paragraph("PLACED-JOB NICS UNTIL", jobs)
 	a.Say("\n%s: %d healthy, %d unhealthy, %d unseen", fabric.Plural(len(rows), "switch"), status.Healthy, status.Unhealthy, status.Unseen)
 }

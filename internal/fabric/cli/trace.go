@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -9,6 +10,8 @@ import (
 	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/diagnosis"
+	"ucentral-agent/internal/fabric/gather"
+	"ucentral-agent/internal/fabric/intent"
 	"ucentral-agent/telemetry"
 )
 
@@ -33,7 +36,14 @@ func traceCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			route, err := diagnosis.Trace(plan, picture, from, to)
+			var chosen map[fabric.End]bool
+			if in.Options.Style.Pinned && when == (momentFlags{}) {
+				chosen, err = a.nextHops(cmd.Context(), in, plan, from, to)
+			}
+			if err != nil {
+				a.Warn("warning: every path is shown, since the pinned one cannot be read: %v", err)
+			}
+			route, err := diagnosis.Trace(plan, picture, from, to, chosen)
 			if err != nil {
 				return err
 			}
@@ -42,6 +52,22 @@ func traceCommand(a *app) *cobra.Command {
 	}
 	when.register(cmd)
 	return cmd
+}
+
+// nextHops asks the switches which links they send one NIC's traffic to another by.
+func (a *app) nextHops(ctx context.Context, in *intent.Intent, plan *fabric.Plan, from, to fabric.End) (map[fabric.End]bool, error) {
+	_, _, err := plan.Complete(in.LedgerDir, in.Options)
+	if err == nil && len(plan.Problems) > 0 {
+		err = plan.Problems[0]
+	}
+	if err != nil {
+		return nil, err
+	}
+	way, err := a.connect(in, plan.Switches)
+	if err != nil {
+		return nil, err
+	}
+	return gather.NextHops(ctx, way, from.Link().Far.Device, to.Link().Far.Device, to.Link().Address().Addr())
 }
 
 func showRoute(a *app, route diagnosis.Route) {
@@ -58,7 +84,11 @@ func showRoute(a *app, route diagnosis.Route) {
 			figure("%.0f%%", hop.Load.Times(100)), figure("%.0f%%", hop.Paused.Times(100)), figure("%.1f%%", hop.Marked.Times(100)), figure("%.0f/s", hop.Errors),
 		})
 	}
-	a.Say("%s to %s: %s", route.From, route.To, fabric.Plural(route.Paths, "working path"))
+	paths := fabric.Plural(route.Paths, "working path")
+	if route.FromASICs {
+		paths += ", as the ASICs have it"
+	}
+	a.Say("%s to %s: %s", route.From, route.To, paths)
 	a.Paragraph("HOP FROM TO LINK LOAD PAUSED MARKED ERRORS", rows)
 	a.Say("")
 	showCauses(a, route.Report)

@@ -10,13 +10,15 @@ import (
 	"ucentral-agent/telemetry"
 )
 
-// Route is every way from one NIC to another that the plan has. ECMP decides which of them a flow takes.
+// Route is every way from one NIC to another that the plan has, among which ECMP decides. With pinned paths it is the ways that the ASICs have.
 type Route struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	// Paths counts the ways that have no link down.
-	Paths int   `json:"paths"`
-	Hops  []Hop `json:"hops"`
+	Paths int `json:"paths"`
+	// FromASICs says that only the switches' next hops are shown.
+	FromASICs bool  `json:"from-asics,omitempty"`
+	Hops      []Hop `json:"hops"`
 	// Report has what bears on these links.
 	Report
 }
@@ -83,19 +85,22 @@ func findServer(plan *fabric.Plan, name string) (*fabric.Device, error) {
 	return d, nil
 }
 
-// Trace describes the ways between two different NICs that FindNIC returned.
-func Trace(plan *fabric.Plan, picture *Picture, from, to fabric.End) (Route, error) {
+// Trace describes the ways between two different NICs that FindNIC returned. chosen, unless nil, has the ports between switches that routes use.
+func Trace(plan *fabric.Plan, picture *Picture, from, to fabric.End, chosen map[fabric.End]bool) (Route, error) {
 	q := inquire(plan, picture)
 	hops := pathsBetween(q.nic(from), q.nic(to))
 	if hops == nil {
 		return Route{}, fmt.Errorf("the topology has no way from %s to %s", from, to)
 	}
-	route := Route{From: from.Device.Name + "/" + from.Port, To: to.Device.Name + "/" + to.Port}
+	route := Route{From: from.Device.Name + "/" + from.Port, To: to.Device.Name + "/" + to.Port, FromASICs: chosen != nil}
 	used := map[*port]bool{}
 	ways := map[*node]int{q.nodes[from.Device]: 1}
 	for i, ports := range hops {
 		onward := map[*node]int{}
 		for _, p := range ports {
+			if betweenSwitches := i > 0 && i < len(hops)-1; chosen != nil && betweenSwitches && !chosen[fabric.End{Device: p.node.Device, Port: p.name}] {
+				continue
+			}
 			used[p], used[p.far] = true, true // acknowledgements come back
 			route.Hops = append(route.Hops, hopOf(i+1, p))
 			if !p.down() {

@@ -18,7 +18,7 @@ func (r *rig) trace(from, to string) (Route, error) {
 	if err != nil {
 		return Route{}, err
 	}
-	return Trace(r.plan, r.picture, source, target)
+	return Trace(r.plan, r.picture, source, target, nil)
 }
 
 func hopsOf(route Route) string {

@@ -20,7 +20,7 @@ const MaxDocumentBytes = 100_000
 // checkDocuments builds each document once, and holds none for longer than that.
 func (f *Fabric) checkDocuments() {
 	matched, judged, said := map[selector]bool{}, map[string]bool{}, map[string]bool{}
-	links, subnets := newLinkChecker(f), newSubnetChecker(f)
+	links, subnets, pins := newLinkChecker(f), newSubnetChecker(f), pinChecker{f, map[string]bool{}, map[int]bool{}}
 	for _, s := range f.Switches {
 		bare := fabric.Document(s, f.Intent.Options.Style)
 		here := map[selector]bool{}
@@ -35,6 +35,7 @@ func (f *Fabric) checkDocuments() {
 		links.add(s, document)
 		if len(f.piecesOf[s]) > 0 {
 			subnets.add(s, document)
+			pins.add(s, document)
 		}
 
 		// Translating takes far longer than building, and switches on which the same entries take effect have the same faults.

@@ -115,7 +115,8 @@ func (i *Intent) read(root jsondoc.Value) {
 	i.readTransport(root.Get("gateway"), root.Get("ssh"))
 	i.readPools(root.Get("pools"))
 	i.Options.Style.Routed = root.Get("servers").OneOf("vlan", "vlan", "routed") == "routed"
-	i.Options.Style.Weights = WeightsOf[root.Get("paths").OneOf("ecmp", "ecmp", "weighted", "adaptive")]
+	paths := root.Get("paths").OneOf("ecmp", "ecmp", "weighted", "adaptive", "pinned")
+	i.Options.Style.Weights, i.Options.Style.Pinned = WeightsOf[paths], paths == "pinned"
 	for _, kind := range root.Get("accept").Items() {
 		i.Options.Accept = append(i.Options.Accept, fabric.Kind(kind.OneOf("", string(fabric.Oversubscription), string(fabric.RailPattern))))
 	}

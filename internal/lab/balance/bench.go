@@ -1,13 +1,13 @@
 package balance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,10 +47,9 @@ func DefaultOptions() Options {
 // Check returns a usage error for options that cannot be run.
 func (o Options) Check() error {
 	all := DefaultOptions()
-	for _, list := range [][2][]string{{o.Scenarios, all.Scenarios}, {o.Modes, all.Modes}, {o.Patterns, all.Patterns}} {
-		if given := list[0]; len(given) == 0 || slices.ContainsFunc(given, func(name string) bool { return !slices.Contains(list[1], name) }) {
-			return control.Usagef("found %q, expected some of %s", given, strings.Join(list[1], ", "))
-		}
+	err := cmp.Or(control.CheckChoice(o.Scenarios, all.Scenarios), control.CheckChoice(o.Modes, all.Modes), control.CheckChoice(o.Patterns, all.Patterns))
+	if err != nil {
+		return err
 	}
 	within := func(n, low, high int) bool { return n >= low && n <= high }
 	if !within(o.Repeats, 1, 20) || !within(o.Megabits, 4, 1000) || !within(o.Flows, 1, 512) || !within(o.KiB, 1, 65536) || !within(o.WatchSeconds, 0, 3600) {

@@ -63,10 +63,7 @@ func (n *network) shape(megabits int, slowed []topology.End) error {
 			continue
 		}
 		l.rate = rate
-		if err := n.handles[l.A.Device].QdiscReplace(&netlink.Tbf{
-			QdiscAttrs: netlink.QdiscAttrs{LinkIndex: l.index, Handle: netlink.MakeHandle(1, 0), Parent: netlink.HANDLE_ROOT},
-			Rate:       rate, Limit: queueLimit, Buffer: netlink.Xmittime(rate, burstBytes),
-		}); err != nil {
+		if err := n.handles[l.A.Device].QdiscReplace(kernel.Shaper(l.index, rate, burstBytes, queueLimit)); err != nil {
 			return fmt.Errorf("shaping %s: %w", l.A, err)
 		}
 	}

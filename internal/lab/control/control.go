@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -114,4 +116,12 @@ func ServerPID(socket string) (int, error) {
 		return 0, fmt.Errorf("%s is served from a PID namespace that is not visible here", socket)
 	}
 	return int(peer.Pid), nil
+}
+
+// CheckChoice returns a usage error unless a flag's list has some of the accepted names, and no other.
+func CheckChoice(given, accepted []string) error {
+	if len(given) == 0 || slices.ContainsFunc(given, func(name string) bool { return !slices.Contains(accepted, name) }) {
+		return Usagef("found %q, expected some of %s", given, strings.Join(accepted, ", "))
+	}
+	return nil
 }

@@ -62,7 +62,7 @@ const ipv4Family, ipv6Family, evpnFamily = "address-family ipv4 unicast", "addre
 func render(r standin.Routing) []statement {
 	var all []statement
 	top := scope{all: &all}
-	for _, entry := range r.PrefixLists {
+	for _, entry := range slices.Concat(r.PrefixLists, r.CommunityLists) {
 		top.set(true, entry)
 	}
 	for _, c := range r.RouteMaps {
@@ -73,6 +73,7 @@ func render(r standin.Routing) []statement {
 		clause := top.open(fmt.Sprintf("route-map %s %s %d", c.Map, action, c.Sequence))
 		clause.setNumber("set local-preference", c.LocalPref)
 		clause.setNumber("set metric", c.MED)
+		clause.set(c.MatchCommunity != "", "match community", c.MatchCommunity)
 		clause.set(c.Call != "", "call", c.Call)
 		clause.set(c.PrefersGlobal, "set ipv6 next-hop prefer-global")
 		clause.set(len(c.Communities) > 0, "set community", strings.Join(c.Communities, " "))
@@ -87,6 +88,9 @@ func render(r standin.Routing) []statement {
 	}
 	if !r.RequiresPolicy {
 		router.add("no bgp ebgp-requires-policy", "bgp ebgp-requires-policy", "policy")
+	}
+	if r.NoImportCheck {
+		router.add("no bgp network import-check", "bgp network import-check", "import-check")
 	}
 	router.set(r.RouterID.IsValid(), "bgp router-id", r.RouterID)
 	router.set(r.MultipathRelax, "bgp bestpath as-path multipath-relax")
@@ -104,7 +108,11 @@ func render(r standin.Routing) []statement {
 		router.enter(ipv6Family).add(line, "no "+line, "IPv6 paths")
 	}
 	for _, network := range r.Networks {
-		router.enter(map[bool]string{true: ipv4Family, false: ipv6Family}[network.Addr().Is4()]).set(true, "network "+network.String())
+		var options []any
+		if name := r.NetworkMaps[network]; name != "" {
+			options = []any{"route-map", name}
+		}
+		router.enter(map[bool]string{true: ipv4Family, false: ipv6Family}[network.Addr().Is4()]).set(true, "network "+network.String(), options...)
 	}
 	router.enter(evpnFamily).set(r.AdvertiseVNIs, "advertise-all-vni")
 
@@ -220,19 +228,20 @@ func transition(running, wanted []statement) []string {
 	return commands
 }
 
-// unnumberedEntry matches one of a prefix list, to which FRR gives a number.
-var unnumberedEntry = regexp.MustCompile(`(prefix-list \S+) (permit|deny)`)
+// unnumberedEntry matches one of a prefix list or a community list, to which FRR gives a number.
+var unnumberedEntry = regexp.MustCompile(`((?:prefix-list|community-list \S+) \S+) (permit|deny)`)
 
 // RunningConfig lays a configuration out as `show running-config` does, for an FRR that is only simulated.
 func RunningConfig(routing standin.Routing) string {
 	var nodes []string
 	bodies, families := map[string]string{}, map[string]string{}
 	for _, s := range render(routing) {
+		line := strings.Replace(s.line, " 65535:0", " graceful-shutdown", 1)
 		switch len(s.context) {
 		case 0:
-			nodes = append(nodes, unnumberedEntry.ReplaceAllString(s.line, "$1 seq 5 $2"))
+			nodes = append(nodes, unnumberedEntry.ReplaceAllString(line, "$1 seq 5 $2"))
 		case 1:
-			bodies[s.context[0]] += " " + strings.Replace(s.line, "community 65535:0", "community graceful-shutdown", 1) + "\n"
+			bodies[s.context[0]] += " " + line + "\n"
 		default:
 			families[s.context[0]+s.context[1]] += "  " + s.line + "\n"
 		}

@@ -33,12 +33,14 @@ type bgpManager struct {
 	stale map[string]row
 	// delay is the route maps' timer, which outlasts the instance that set it.
 	delay string
+	// checksImports says that FRR does so, although the row that it booted with says otherwise.
+	checksImports bool
 }
 
 // frrcfgdTables lists the tables in the order of the boot templates.
 func frrcfgdTables() []string {
 	return []string{
-		"PREFIX_SET", "PREFIX", "ROUTE_MAP", "BGP_GLOBALS", "BGP_GLOBALS_AF", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF",
+		"PREFIX_SET", "PREFIX", "COMMUNITY_SET", "ROUTE_MAP", "BGP_GLOBALS", "BGP_GLOBALS_AF", "BGP_PEER_GROUP", "BGP_PEER_GROUP_AF",
 		"BGP_NEIGHBOR", "BGP_NEIGHBOR_AF", "BGP_GLOBALS_AF_NETWORK", "ROUTE_REDISTRIBUTE",
 	}
 }
@@ -77,8 +79,12 @@ func newBGPManager(r *Record, mode string, release int, config sonicdb.Config) *
 			m.deliver(task{table: table, key: key, row: config[table][key]})
 		}
 	}
+	// The boot template can only turn the import check on, and frrcfgd replays the rows only in the unified mode.
+	m.checksImports = !unified && m.accepted["BGP_GLOBALS"]["default"][importCheck] == "false"
 	return m
 }
+
+const importCheck = "network_import_check"
 
 func asn(text string) uint32 {
 	n, err := strconv.ParseUint(text, 10, 32)
@@ -128,6 +134,9 @@ func (m *bgpManager) deliver(t task) bool {
 	if t.table == "BGP_GLOBALS" && fields[delay] != m.accepted[t.table][t.key][delay] {
 		m.delay = fields[delay]
 	}
+	if t.table == "BGP_GLOBALS" && fields[importCheck] != m.accepted[t.table][t.key][importCheck] {
+		m.checksImports = false
+	}
 	if t.table == "BGP_PEER_GROUP" {
 		maps.DeleteFunc(m.stale[t.key], func(field, value string) bool { return fields[field] != value })
 		maps.DeleteFunc(fields, func(field, _ string) bool { return m.stale[t.key][field] != "" })
@@ -139,7 +148,8 @@ func (m *bgpManager) deliver(t task) bool {
 func (m *bgpManager) refusal(t task) string {
 	// These go into FRR's command lines.
 	for _, text := range []string{t.key, t.row["asn"], t.row["peer_type"], t.row["route_map_in@"], t.row["route_map_out@"], t.row["set_community_inline@"],
-		t.row["prefix_list_in"], t.row["prefix_list_out"], t.row["call_route_map"], t.row["action"]} {
+		t.row["prefix_list_in"], t.row["prefix_list_out"], t.row["call_route_map"], t.row["action"],
+		t.row["match_community"], t.row["community_member@"], t.row["set_type"], t.row["policy"]} {
 		if !m.word.MatchString(text) {
 			return strconv.Quote(text) + " is not a word that FRR takes"
 		}
@@ -149,7 +159,7 @@ func (m *bgpManager) refusal(t task) string {
 		owner = strings.TrimSuffix(owner, "|"+family)
 	}
 	switch {
-	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP" || t.table == "PREFIX_SET":
+	case m.mode == ModeBgpcfgd || t.table == "ROUTE_MAP" || t.table == "PREFIX_SET" || t.table == "COMMUNITY_SET":
 	case t.table == "PREFIX":
 		if m.accepted["PREFIX_SET"][strings.Split(t.key, "|")[0]]["mode"] == "" {
 			return "its prefix set does not exist yet, or has no mode"
@@ -230,13 +240,15 @@ func (m *bgpManager) routing() Routing {
 	}
 	routing.RouterID, _ = netip.ParseAddr(globals["router_id"])
 	routing.Networks, routing.Tenants, routing.VNIs = m.networks("default"), m.tenants(), maps.Clone(m.vnis)
+	routing.NoImportCheck = globals[importCheck] == "false" && !m.checksImports
+	routing.NetworkMaps, routing.CommunityLists = m.networkMaps(), m.communityLists()
 	for _, key := range m.accepted.Keys("ROUTE_MAP") {
 		name, sequence, _ := strings.Cut(key, "|")
 		fields := m.accepted["ROUTE_MAP"][key]
 		clause := Clause{
 			Map: name, Sequence: number(sequence), Permit: fields["route_operation"] == "permit",
 			LocalPref: optionalNumber(fields["set_local_pref"]), MED: optionalNumber(fields["set_med"]),
-			Call: fields["call_route_map"], PrefersGlobal: fields["set_ipv6_next_hop_prefer_global"] == "true",
+			MatchCommunity: fields["match_community"], Call: fields["call_route_map"], PrefersGlobal: fields["set_ipv6_next_hop_prefer_global"] == "true",
 		}
 		if prepended := asn(fields["set_asn"]); prepended != 0 {
 			clause.Prepend = slices.Repeat([]uint32{prepended}, min(max(number(fields["set_repeat_asn"]), 1), 255))
@@ -247,6 +259,32 @@ func (m *bgpManager) routing() Routing {
 		routing.RouteMaps = append(routing.RouteMaps, clause)
 	}
 	return routing
+}
+
+func (m *bgpManager) networkMaps() map[netip.Prefix]string {
+	names := map[netip.Prefix]string{}
+	for key, fields := range m.accepted["BGP_GLOBALS_AF_NETWORK"] {
+		prefix, err := netip.ParsePrefix(strings.TrimPrefix(key, "default|ipv4_unicast|"))
+		if err == nil && fields["policy"] != "" {
+			names[prefix] = fields["policy"]
+		}
+	}
+	return names
+}
+
+// communityLists makes one entry of all members, or one of each.
+func (m *bgpManager) communityLists() (entries []string) {
+	for _, name := range m.accepted.Keys("COMMUNITY_SET") {
+		fields := m.accepted["COMMUNITY_SET"][name]
+		members := strings.Split(fields["community_member@"], ",")
+		if strings.EqualFold(fields["match_action"], "all") {
+			members = []string{strings.Join(members, " ")}
+		}
+		for _, member := range members {
+			entries = append(entries, "bgp community-list "+strings.ToLower(fields["set_type"])+" "+name+" permit "+member)
+		}
+	}
+	return entries
 }
 
 // prefixLists reads keys with a sequence number and without.

@@ -91,10 +91,13 @@ type Routing struct {
 	AdvertiseVNIs                        bool
 	Networks                             []netip.Prefix
 	RouteMaps                            []Clause
-	// PrefixLists has their entries, as FRR's commands.
-	PrefixLists []string
-	Groups      map[string]Peer
-	Neighbors   map[string]Peer // by port or address
+	// NetworkMaps has the route map of each network that has one. Without the import check, a network needs no route.
+	NetworkMaps   map[netip.Prefix]string
+	NoImportCheck bool
+	// PrefixLists and CommunityLists have their entries, as FRR's commands.
+	PrefixLists, CommunityLists []string
+	Groups                      map[string]Peer
+	Neighbors                   map[string]Peer // by port or address
 	// Tenants are the BGP instances of the other VRFs, and VNIs those VRFs' layer-3 VNIs in zebra.
 	Tenants map[string]Tenant
 	VNIs    map[string]int
@@ -111,15 +114,16 @@ type Tenant struct {
 
 // Clause is one entry of a route map.
 type Clause struct {
-	Map           string
-	Sequence      int
-	Permit        bool
-	LocalPref     *int
-	MED           *int
-	Prepend       []uint32
-	Communities   []string
-	Call          string
-	PrefersGlobal bool
+	Map            string
+	Sequence       int
+	Permit         bool
+	LocalPref      *int
+	MED            *int
+	Prepend        []uint32
+	Communities    []string
+	Call           string
+	MatchCommunity string
+	PrefersGlobal  bool
 }
 
 // Peer is a neighbour or a peer group.

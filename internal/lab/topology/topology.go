@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"ucentral-agent/configdb"
 )
 
 // Limits of one lab.
@@ -93,12 +95,12 @@ func (f Fabric) Uplinks(name string) []Cable {
 	})
 }
 
-// NICs returns every NIC. Those of one leaf are numbered upwards from the start of its subnet, in cabling order.
+// NICs returns every NIC. Those of one leaf are numbered upwards from the start of its subnet, in the order of its ports, as ucentral-fabric numbers them.
 func (f Fabric) NICs() []NIC {
 	var nics []NIC
 	for _, s := range f.Switches {
 		addr := s.Gateway.Masked().Addr()
-		for _, c := range f.CablesOf(s.Name) {
+		for _, c := range slices.SortedFunc(slices.Values(f.CablesOf(s.Name)), byPort) {
 			if _, isSwitch := f.Switch(c.B.Device); isSwitch {
 				continue
 			}
@@ -111,6 +113,8 @@ func (f Fabric) NICs() []NIC {
 	}
 	return nics
 }
+
+func byPort(a, b Cable) int { return configdb.CompareNames(a.A.Port, b.A.Port) }
 
 // Check lists everything that keeps the fabric from being built.
 func (f Fabric) Check() error {

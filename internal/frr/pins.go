@@ -1,0 +1,57 @@
+package frr
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"ucentral-agent/internal/planes"
+)
+
+// NoImportCheck is the line with which FRR advertises a network that is not a route of its own.
+const NoImportCheck = "no bgp network import-check"
+
+// ImportCheckSteps returns what turns the check off in the default instance, which has an AS number.
+func (c Config) ImportCheckSteps(asn string) []Step {
+	router := "router bgp " + asn
+	if !c[Line{Text: router}] || c[Line{Node: Instance("default"), Text: NoImportCheck}] {
+		return nil
+	}
+	return []Step{{router, NoImportCheck, "exit"}}
+}
+
+// PinnedRoutes returns the plane of each pinned route that BGP has chosen in some planes, the switch's own included.
+func (c Client) PinnedRoutes(ctx context.Context, among []int) (map[string]int, error) {
+	var commands []string
+	for _, plane := range among {
+		commands = append(commands, "show bgp ipv4 unicast community "+planes.Community(plane)+" json")
+	}
+	if commands == nil {
+		return nil, nil
+	}
+	output, err := c.run(ctx, commands...)
+	if err != nil {
+		return nil, err
+	}
+	return parsePinnedRoutes(output, among)
+}
+
+func parsePinnedRoutes(output []byte, among []int) (map[string]int, error) {
+	type path struct{ Valid, Bestpath bool }
+	decoder, routes := json.NewDecoder(bytes.NewReader(output)), map[string]int{}
+	for _, plane := range among {
+		var table struct{ Routes map[string][]path }
+		err := decoder.Decode(&table)
+		if err != nil {
+			return nil, fmt.Errorf("FRR's answer about plane %d: %w", plane, err)
+		}
+		for prefix, paths := range table.Routes {
+			if slices.Contains(paths, path{Valid: true, Bestpath: true}) {
+				routes[prefix] = plane
+			}
+		}
+	}
+	return routes, nil
+}
