@@ -9,6 +9,7 @@ import (
 	"ucentral-agent/internal/evidence"
 	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/peers"
+	"ucentral-agent/internal/planes"
 )
 
 // statement is a line of FRR's configuration that follows from a row.
@@ -35,6 +36,7 @@ func checkFRRLines(v *evidence.View, c configdb.Change) *evidence.Finding {
 	if remoteAS(v.Config["BGP_PEER_GROUP|default|"+c.New["peer_group_name"]]) != "" { // FRR then prints only the group's
 		wanted = slices.DeleteFunc(wanted, func(s statement) bool { return s.field == "asn" || s.field == "peer_type" })
 	}
+	gone = slices.DeleteFunc(gone, func(s statement) bool { return s.field == planes.ImportCheck }) // frrcfgd keeps the line, and the agent removes it last
 	if len(wanted)+len(gone) == 0 {
 		return nil
 	}
@@ -234,7 +236,7 @@ func (l *lines) globals(vrf string) {
 	l.flag("log_nbr_state_changes", "bgp log-neighbor-changes", "true")
 	l.flag("graceful_shutdown", "bgp graceful-shutdown", "true")
 	l.flag(activeByDefault, "no bgp default ipv4-unicast", "false")
-	l.flag(importCheck, frr.NoImportCheck, "false")
+	l.flag(planes.ImportCheck, frr.NoImportCheck, "false")
 	l.flag("graceful_restart_enable", "bgp graceful-restart", "true")
 	l.flag("gr_preserve_fw_state", "bgp graceful-restart preserve-fw-state", "true")
 	l.value("gr_restart_time", "bgp graceful-restart restart-time $")

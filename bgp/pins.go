@@ -17,8 +17,6 @@ import (
 // cost each leaf hosts times uplinks paths.
 
 const (
-	// importCheck keeps FRR from advertising a network that is not itself a route, and a host within a subnet is none.
-	importCheck = "network_import_check"
 	// assumedRoutes is how many the agent takes an ASIC to hold while nothing says so.
 	assumedRoutes = 4096
 	mostRoutes    = 1 << 24
@@ -134,7 +132,7 @@ func (c *Config) pinRules(subnets []Subnet, networks []string, facts *configdb.F
 	}
 	c.checkHosts(subnets, networks, facts)
 	why = configdb.From(section.Get("hosts"), "each host is advertised with the community of its plane")
-	rules = append(rules, configdb.Row(configdb.BGPGlobals, configdb.Fields{importCheck: "false"}, why))
+	rules = append(rules, configdb.Row(configdb.BGPGlobals, configdb.Fields{planes.ImportCheck: "false"}, why))
 	for _, plane := range slices.Sorted(maps.Keys(pins.Ports)) { // also those without a host, so that a placement makes no row
 		tag := configdb.Fields{"set_community_inline@": marker + "," + planes.Community(plane)}
 		rules = append(rules, configdb.Row("ROUTE_MAP_SET|"+planes.Tag(plane), nil, why), clause(planes.Tag(plane), 10, "permit", tag, why))

@@ -77,7 +77,7 @@ var Tables = []feature.Table{
 		},
 		Check: checkFRRLines,
 		Compared: "local_asn router_id load_balance_mp_relax log_nbr_state_changes graceful_shutdown route_map_process_delay " +
-			"default_ipv4_unicast graceful_restart_enable gr_restart_time gr_preserve_fw_state " + importCheck,
+			"default_ipv4_unicast graceful_restart_enable gr_restart_time gr_preserve_fw_state " + planes.ImportCheck,
 	},
 	{
 		Kind:  configdb.Kind{Name: "BGP_GLOBALS_AF", Parents: []string{"BGP_GLOBALS|$1"}, Indivisible: true, Impact: familyImpact},

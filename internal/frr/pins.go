@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ucentral-agent/internal/planes"
 )
@@ -13,13 +14,16 @@ import (
 // NoImportCheck is the line with which FRR advertises a network that is not a route of its own.
 const NoImportCheck = "no bgp network import-check"
 
-// ImportCheckSteps returns what turns the check off in the default instance, which has an AS number.
-func (c Config) ImportCheckSteps(asn string) []Step {
-	router := "router bgp " + asn
-	if !c[Line{Text: router}] || c[Line{Node: Instance("default"), Text: NoImportCheck}] {
+// ImportCheckSteps returns what turns the check on or off in the default instance, which has an AS number.
+func (c Config) ImportCheckSteps(asn string, on bool) []Step {
+	router, command := "router bgp "+asn, NoImportCheck
+	if isOn := !c[Line{Node: Instance("default"), Text: NoImportCheck}]; isOn == on || !c[Line{Text: router}] {
 		return nil
 	}
-	return []Step{{router, NoImportCheck, "exit"}}
+	if on {
+		command = strings.TrimPrefix(command, "no ")
+	}
+	return []Step{{router, command, "exit"}}
 }
 
 // PinnedRoutes returns the plane of each pinned route that BGP has chosen in some planes, the switch's own included.

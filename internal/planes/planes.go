@@ -55,6 +55,9 @@ func HostRule(host netip.Addr, plane int, origin configdb.Origin) configdb.Rule 
 	return configdb.Row(key, configdb.Fields{"policy": Tag(plane)}, origin)
 }
 
+// ImportCheck is the field of BGP_GLOBALS that keeps FRR from advertising a network that is not itself a route, as a host within a subnet is not.
+const ImportCheck = "network_import_check"
+
 // InUse reports whether a CONFIG_DB has pinned paths.
 func InUse(db configdb.DB) bool { return db.Has("ROUTE_MAP_SET|" + Filter(None)) }
 

@@ -8,7 +8,6 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/evidence"
 	"ucentral-agent/internal/frr"
-	"ucentral-agent/internal/planes"
 )
 
 // An unnumbered port has no IPv4 address, so Linux would take any other, such as eth0's, as the source of what the switch
@@ -41,18 +40,6 @@ func (r *Restorer) KeepSource(ctx context.Context, rows configdb.DB) {
 		}
 	}
 	r.sourceComplaint = complaint
-}
-
-// KeepHostRoutes turns FRR's import check off again for pinned hosts. The boot template can only turn it on,
-// and frrcfgd replays no row in the routing mode of 202411 and older. A failure shows in status.
-func (r *Restorer) KeepHostRoutes(ctx context.Context, rows configdb.DB) {
-	if !planes.InUse(rows) || rows[configdb.BGPGlobals]["network_import_check"] != "false" {
-		return
-	}
-	running, err := r.Routing.RunningConfig(ctx)
-	if err == nil {
-		_ = r.Routing.Configure(ctx, running.ImportCheckSteps(rows[configdb.BGPGlobals]["local_asn"]))
-	}
 }
 
 // DropSource comes before changes to the loopback's addresses, and before the end of the bgp section.

@@ -120,7 +120,7 @@ func (st *stages) force(ctx context.Context, c *change) error {
 func (st *stages) keepFRR(ctx context.Context, c *change) {
 	if c.wantedMode != "" && !c.skipsFRR() {
 		st.restorer.KeepSource(ctx, c.target)
-		st.restorer.KeepHostRoutes(ctx, c.target)
+		st.restorer.KeepImportCheck(ctx, c.target, c.changes)
 	}
 }
 

@@ -18,6 +18,8 @@ type Job struct {
 	from map[*fabric.Cable]map[*fabric.Device]float64
 	// Outside counts the flows between pods or separate rails, where no plane leads.
 	Outside int
+	// dense says that each NIC gets many flows. Hashing spreads those of a failed link better than any one plane would take them.
+	dense bool
 }
 
 func newJob(servers []*fabric.Device) Job {
@@ -86,6 +88,7 @@ func Ring(servers []*fabric.Device) (flows []Flow) {
 // AllToAll returns a job in which each NIC sends to all others of its rail. It counts by leaves, since the flows can be millions.
 func AllToAll(servers []*fabric.Device) Job {
 	job := newJob(servers)
+	job.dense = true
 	for _, rail := range Rails(servers) {
 		senders := map[*fabric.Device]int{}
 		for _, nic := range rail {

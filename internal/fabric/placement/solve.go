@@ -93,7 +93,7 @@ type solver struct {
 // Solve places a job beside those that some leaves hold. These must include the job's own.
 func Solve(name string, job Job, answers Leaves) (Solution, error) {
 	s := &solver{name: name, answers: answers, leaves: map[string]*leaf{}}
-	s.addLeaves()
+	s.addLeaves(job.dense)
 	claimed := map[netip.Addr]bool{}
 	for _, nic := range job.NICs {
 		pins, host := answers[leafOf(nic)].Pins, planes.Host{Address: nic.Address().Addr()}
@@ -121,7 +121,7 @@ func Solve(name string, job Job, answers Leaves) (Solution, error) {
 	return s.solution(job), nil
 }
 
-func (s *solver) addLeaves() {
+func (s *solver) addLeaves(withIdle bool) {
 	width := 1
 	for _, answer := range s.answers {
 		if answer.Pins != nil {
@@ -134,7 +134,7 @@ func (s *solver) addLeaves() {
 			continue
 		}
 		for _, plane := range slices.Sorted(maps.Keys(answer.Pins.Ports)) {
-			if !slices.Contains(answer.Idle, plane) {
+			if withIdle || !slices.Contains(answer.Idle, plane) {
 				l.planes, l.usable[plane] = append(l.planes, plane), true
 			}
 		}

@@ -10,7 +10,9 @@ import (
 
 const (
 	// searchWork bounds that search, in loads looked at.
-	searchWork = 6_000_000
+	searchWork, workPerTarget = 4_000_000, 50_000
+	// temperature is the mean of the steps uphill that it takes. One flow of a tree too many is an excess of 1/16.
+	temperature = 0.008
 	// slack absorbs the rounding of shares that add up to a whole link.
 	slack = 1e-6
 )
@@ -64,32 +66,51 @@ func (e exchange) run() (change float64, back exchange) {
 }
 
 // spread lowers the excess by exchanging the planes of the job's targets. It is seeded, so a job is always placed alike.
+// Two NICs of a leaf come to share a plane only as a last resort: that suits the flows that are known, and no others.
 func spread(own []*target, excess float64) {
+	excess = search(own, excess, false)
+	search(own, excess, true)
+}
+
+// search returns the excess that is left. It also takes small steps uphill, which open the way to a gain, and undoes those after the last gain.
+func search(own []*target, excess float64, mayShare bool) float64 {
 	random := rand.New(rand.NewPCG(1, 1))
-	var sideways []exchange // since the last gain; they open the way to the next, and are undone if none comes
-	for work := 0; excess > slack && work < searchWork; {
+	least := excess
+	var sinceLeast []exchange
+	for work := 0; least > slack && work < min(searchWork, workPerTarget*len(own)); {
 		t := own[random.IntN(len(own))]
-		work += 2*len(t.sources) + len(t.leaf.targets)
-		e, possible := t.exchangeWith(random)
+		work += 1 + len(t.sources)
+		if !t.overloads() && random.IntN(8) > 0 {
+			continue
+		}
+		work += 4*len(t.sources) + len(t.leaf.targets)/4
+		e, possible := t.exchangeWith(random, mayShare)
 		if !possible {
 			continue
 		}
-		switch change, back := e.run(); {
-		case change > slack*slack:
+		change, back := e.run()
+		if change > temperature*random.ExpFloat64() {
 			back.run()
-		case change < -slack*slack:
-			excess, sideways = excess+change, sideways[:0]
-		default:
-			sideways = append(sideways, back)
+			continue
+		}
+		excess, sinceLeast = excess+change, append(sinceLeast, back)
+		if excess < least-slack {
+			least, sinceLeast = excess, sinceLeast[:0]
 		}
 	}
-	for _, back := range slices.Backward(sideways) {
+	for _, back := range slices.Backward(sinceLeast) {
 		back.run()
 	}
+	return least
 }
 
-// exchangeWith draws an exchange that leaves the leaf's NICs as evenly spread over its planes as they are.
-func (t *target) exchangeWith(random *rand.Rand) (e exchange, possible bool) {
+// overloads reports whether the target's traffic crosses a link that has too much.
+func (t *target) overloads() bool {
+	return slices.ContainsFunc(t.sources, func(s source) bool { return s.leaf.up.excess(t.plane)+t.leaf.down.excess(t.plane) > 0 })
+}
+
+// exchangeWith draws an exchange. Without mayShare, it leaves the leaf's NICs as evenly spread over its planes as they are.
+func (t *target) exchangeWith(random *rand.Rand, mayShare bool) (e exchange, possible bool) {
 	if len(t.leaf.planes) == 0 {
 		return e, false
 	}
@@ -106,7 +127,7 @@ func (t *target) exchangeWith(random *rand.Rand) (e exchange, possible bool) {
 			}
 		}
 	}
-	if there < here && (e.partner == nil || random.IntN(2) == 0) {
+	if (there < here || (mayShare && len(t.sources) > 0)) && (e.partner == nil || random.IntN(2) == 0) {
 		e.partner = nil
 		return e, e.plane != t.plane
 	}

@@ -90,7 +90,8 @@ func render(r standin.Routing) []statement {
 		router.add("no bgp ebgp-requires-policy", "bgp ebgp-requires-policy", "policy")
 	}
 	if r.NoImportCheck {
-		router.add("no bgp network import-check", "bgp network import-check", "import-check")
+		const line = "no bgp network import-check" // which frrcfgd also sends when the field is deleted
+		router.add(line, line, "import-check")
 	}
 	router.set(r.RouterID.IsValid(), "bgp router-id", r.RouterID)
 	router.set(r.MultipathRelax, "bgp bestpath as-path multipath-relax")
