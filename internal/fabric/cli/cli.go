@@ -28,6 +28,7 @@ func Run(ctx context.Context, version string, args []string, out, errOut io.Writ
 	a.reach.register(root)
 	root.AddCommand(
 		designCommand(a), generateCommand(a), drawCommand(a), checkCommand(a), importCommand(a),
+		hostsCommand(a),
 		verifyCommand(a), diffCommand(a), auditCommand(a),
 		statusCommand(a), diagnoseCommand(a), traceCommand(a), serveCommand(a),
 		pushCommand(a), rollbackCommand(a), upgradeCommand(a), replaceCommand(a), placeCommand(a),

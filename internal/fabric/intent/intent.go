@@ -30,6 +30,7 @@ type Intent struct {
 	SSH     *SSH
 	Options fabric.Options
 	ZTP     ztp.Site
+	Hosts   Hosts
 
 	pieces []piece
 }
@@ -107,7 +108,7 @@ func Parse(path string, text []byte) (*Intent, error) {
 }
 
 func (i *Intent) read(root jsondoc.Value) {
-	root.Closed("version", "inventory", "topology", "gateway", "ssh", "pools", "servers", "paths", "accept", "ztp", "all", "roles", "rails", "switches")
+	root.Closed("version", "inventory", "topology", "gateway", "ssh", "pools", "servers", "paths", "accept", "ztp", "hosts", "all", "roles", "rails", "switches")
 	if version := root.Get("version").Required(); version.Int(0, 1<<31, 1) != 1 {
 		version.Expected("1; a later version needs a later ucentral-fabric")
 	}
@@ -125,6 +126,7 @@ func (i *Intent) read(root jsondoc.Value) {
 		i.ZTP.URL = site.Get("url").Match(ztp.URLForm, "an http or https address, with no user or query")
 		i.ZTP.Server = site.Get("server").Match(ztp.ServerForm, "HOST or HOST:PORT")
 	}
+	i.Hosts = readHosts(root.Get("hosts"))
 	i.pieces = readPieces(root)
 }
 

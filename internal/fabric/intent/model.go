@@ -26,7 +26,7 @@ func modelOf(documents ...tree.Object) model {
 	var names []string
 	for _, d := range documents {
 		for port, end := range portSettings(d) {
-			if _, known := speeds[port]; !known {
+			if _, known := speeds[port]; !known && !strings.HasPrefix(port, strings.ToLower(configdb.LAGPrefix)) {
 				names = append(names, end.name)
 			}
 			speeds[port], _ = strconv.Atoi(end.speed.value)
