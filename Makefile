@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 # gRPC's trace pages call methods by name, which makes the linker keep them all: a third of the binary, and of its resident size.
 export GOFLAGS += -tags=grpcnotrace
 
-.PHONY: build fabric deb image kind test-deb test-systemd test-docker test-sonic test-gateway demo lab test lint bench bench-balance soak fuzz clean
+.PHONY: build fabric deb image kind test-deb test-systemd test-docker test-sonic test-gateway demo lab test lint bench bench-balance bench-collective soak fuzz clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -94,6 +94,10 @@ bench:
 bench-balance: build
 	@scripts/install-packages lab
 	bin/ucentral-lab bench balance --svg bin/balance.svg
+
+bench-collective: build
+	@scripts/install-packages lab
+	bin/ucentral-lab bench collective --repeats 3 --svg docs/collectives.svg
 
 soak:
 	@scripts/install-packages lab test

@@ -19,6 +19,9 @@ func (c *cli) collective() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "collective", Short: "Compare how full ECMP, weights, pinned paths and placed jobs keep shaped links (about 6 minutes)", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Failover && !cmd.Flags().Changed("modes") {
+				options.Modes = []string{collective.ECMP, collective.Pinned}
+			}
 			if err := options.Check(); err != nil {
 				return err
 			}
@@ -39,12 +42,15 @@ func (c *cli) collective() *cobra.Command {
 	set.IntVar(&options.Repeats, "repeats", options.Repeats, "runs of each, with other hashes and other random servers")
 	set.IntVar(&options.Megabits, "rate", options.Megabits, "Mb/s of every link")
 	set.IntVar(&options.Seconds, "seconds", options.Seconds, "how long a transfer takes at best")
-	set.BoolVar(&options.NoFailure, "no-failure", false, "leave out the lab's runs with an uplink down")
+	set.BoolVar(&options.AllUp, "all-up", false, "leave out the runs with an uplink down")
+	set.BoolVar(&options.Failover, "failover", false, "measure instead how long traffic stops when an uplink fails with no agent running")
 	set.StringVar(&plot, "svg", "", "draw the chart into this `FILE`")
 	set.BoolVar(&model, "model", false, "build no lab, and count flows on the links of a fabric of any size")
 	set.IntVar(&size.GPUs, "gpus", size.GPUs, "of the model")
 	set.IntVar(&size.Rails, "rails", size.Rails, "of the model")
 	set.IntVar(&size.Radix, "radix", size.Radix, "of the model's switches")
+	cmd.MarkFlagsMutuallyExclusive("failover", "model")
+	cmd.MarkFlagsMutuallyExclusive("failover", "svg")
 	return cmd
 }
 

@@ -31,18 +31,21 @@ func platform(t *testing.T) configdb.DB {
 }
 
 // conform holds documents to the gateway's schema, and the rows that they make to SONiC's models.
-func conform(t *testing.T, switches ...*Device) {
+func conform(t *testing.T, switches ...*Device) { conformIn(t, DefaultStyle(), switches...) }
+
+// conformIn takes the stock models for pinned paths, and otherwise those with ARS.
+func conformIn(t *testing.T, style Style, switches ...*Device) {
 	schema, err := jsonschema.NewCompiler().Compile(testenv.Reference(t, "data/ucentral/schemas/owgw-builtin-switch.schema.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	models := testenv.Models(t, true)
+	models := testenv.Models(t, !style.Pinned)
 	model, err := configdb.LoadModel(os.DirFS(models))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, s := range switches {
-		text := Document(s, DefaultStyle()).Text()
+		text := Document(s, style).Text()
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 		if err == nil {
 			err = schema.Validate(value)

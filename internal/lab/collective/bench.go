@@ -47,7 +47,7 @@ type bench struct {
 // Measure runs the benchmark on a lab of LabSize, from a process that runs there as the operator. It steers the fabric only through ucentral-fabric.
 func Measure(ctx context.Context, l *lab.Lab, options Options, progress func(format string, args ...any)) (Report, error) {
 	b := bench{Options: options, lab: l, intentFile: os.Getenv("UCENTRAL_INTENT"), progress: progress}
-	report := Report{Source: FromLab, Options: options, Switches: len(l.Fabric.Switches)}
+	report := Report{Source: FromLab, Runs: []Run{}, Options: options, Switches: len(l.Fabric.Switches)}
 	bare, err := os.ReadFile(b.intentFile)
 	if err != nil {
 		return report, err
@@ -60,7 +60,7 @@ func Measure(ctx context.Context, l *lab.Lab, options Options, progress func(for
 	for i := 0; err == nil && i < len(options.Modes); i++ {
 		err = b.measureMode(ctx, &report, options.Modes[i])
 	}
-	if err != nil {
+	if err != nil || options.Failover {
 		return report, err
 	}
 	model, err := Model(b.plan, options)
@@ -75,24 +75,28 @@ func Measure(ctx context.Context, l *lab.Lab, options Options, progress func(for
 func (b bench) bytesPerSecond() float64 { return float64(b.Megabits) * 1e6 / 8 }
 
 // shape limits both directions of every cable, the servers' too.
-func (b bench) shape() error {
+func (b bench) shape() (err error) {
 	for _, cable := range b.plan.Cables {
-		for _, end := range []fabric.End{cable.A, cable.B} {
-			namespace := end.Device.Name
-			if end.Device.Role == fabric.Server {
-				namespace += "/" + end.Port
-			}
-			err := lab.Enter(namespace, func() error {
-				link, err := netlink.LinkByName(end.Port)
-				if err != nil {
-					return err
-				}
-				return netlink.QdiscReplace(kernel.Shaper(link.Attrs().Index, uint64(b.bytesPerSecond()), burst*frame, queueLimit))
-			})
-			if err != nil {
-				return fmt.Errorf("shaping %s: %w", end, err)
-			}
+		err = errors.Join(err, b.shapeEnd(cable.A, queueLimit), b.shapeEnd(cable.B, queueLimit))
+	}
+	return err
+}
+
+// shapeEnd gives a port a queue of some bytes.
+func (b bench) shapeEnd(end fabric.End, limit uint32) error {
+	namespace := end.Device.Name
+	if end.Device.Role == fabric.Server {
+		namespace += "/" + end.Port
+	}
+	err := lab.Enter(namespace, func() error {
+		link, err := netlink.LinkByName(end.Port)
+		if err != nil {
+			return err
 		}
+		return netlink.QdiscReplace(kernel.Shaper(link.Attrs().Index, uint64(b.bytesPerSecond()), burst*frame, limit))
+	})
+	if err != nil {
+		return fmt.Errorf("shaping %s: %w", end, err)
 	}
 	return nil
 }
@@ -105,12 +109,16 @@ func operate(ctx context.Context, args ...string) error {
 	return nil
 }
 
-func (b bench) measureMode(ctx context.Context, report *Report, mode string) error {
-	paths := mode
+// push rolls a mode out, and returns the routes that it leads to.
+func (b bench) push(ctx context.Context, mode string) (routes string, err error) {
 	if mode == Placed {
-		paths = Pinned
+		mode = Pinned
 	}
-	err := os.WriteFile(b.intentFile, []byte(b.bare+"paths: "+paths+"\n"+slowTimers), 0o644)
+	intent := b.bare + "paths: " + mode + "\n"
+	if !b.Failover {
+		intent += slowTimers
+	}
+	err = os.WriteFile(b.intentFile, []byte(intent), 0o644)
 	if err == nil {
 		err = await(ctx, func() error { return operate(ctx, "verify") }) // the switches may only just have begun to hear each other
 	}
@@ -118,35 +126,43 @@ func (b bench) measureMode(ctx context.Context, report *Report, mode string) err
 		err = operate(ctx, "push", "--settle=0s")
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	whole, err := b.settledRoutes(ctx)
+	return b.settledRoutes(ctx)
+}
+
+func (b bench) measureMode(ctx context.Context, report *Report, mode string) error {
+	whole, err := b.push(ctx, mode)
 	if err != nil {
 		return err
 	}
+	if b.Failover {
+		return b.measureFailover(ctx, report, mode, whole)
+	}
 	measure := func(s scene, draw int) (float64, error) { return b.measure(ctx, s, mode, draw) }
 	err = report.addRuns(b.plan, mode, nil, measure)
-	if err != nil || b.NoFailure {
+	if err != nil || b.AllUp {
 		return err
 	}
 	failing := failingLink(b.plan)
-	err = b.lab.Inject(ctx, "link-down", failing.Near.Device.Name, failing.Near.Port)
+	err = b.setLink(ctx, failing, false)
 	if err == nil {
 		_, err = b.settledRoutes(ctx)
 	}
 	if err == nil {
 		err = report.addRuns(b.plan, mode, failing.Cable, measure)
 	}
-	if err == nil {
-		err = b.lab.Inject(ctx, "link-up", failing.Near.Device.Name, failing.Near.Port)
-	}
 	if err != nil {
 		return err
 	}
+	return errors.Join(b.setLink(ctx, failing, true), b.awaitRoutes(ctx, whole))
+}
+
+func (b bench) awaitRoutes(ctx context.Context, wanted string) error {
 	return await(ctx, func() error {
 		now, err := b.routes()
-		if err == nil && now != whole {
-			err = errors.New("the routes are not as they were before the link went down")
+		if err == nil && now != wanted {
+			err = errors.New("the routes are not as they were before the link failed")
 		}
 		return err
 	})

@@ -47,10 +47,15 @@ func ReadPlan(dir string) (*fabric.Plan, error) {
 	plan, options := fabric.Read(inventory, topology), fabric.DefaultOptions()
 	options.Style.Pinned = true
 	_, _, err := plan.Complete(dir, options)
-	if err == nil && len(plan.Problems) > 0 {
-		err = plan.Problems[0]
+	switch {
+	case err != nil:
+		return nil, err
+	case len(plan.Problems) > 0:
+		return nil, errors.New(plan.Problems[0].Text)
+	case len(plan.Servers) < 4 || len(uplinksOf(plan.Servers[0].Links()[0].Far.Device)) < 2:
+		return nil, errors.New("the fabric needs at least four servers, and two uplinks on a leaf")
 	}
-	return plan, err
+	return plan, nil
 }
 
 func uplinksOf(leaf *fabric.Device) (uplinks []fabric.Link) {

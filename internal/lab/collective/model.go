@@ -168,10 +168,13 @@ func (s scene) modelled(mode string, throws int, random *rand.Rand) (float64, er
 func Model(plan *fabric.Plan, options Options) (Report, error) {
 	// A small fabric's fullest link varies much from throw to throw, and a large one's little.
 	throws := max(1, 8192/(len(plan.Servers)*len(plan.Servers[0].Links())))
-	report := Report{Source: FromModel, Options: options, Switches: len(plan.Switches)}
-	random := rand.New(rand.NewPCG(1, 2))
+	report := Report{Source: FromModel, Runs: []Run{}, Options: options, Switches: len(plan.Switches)}
+	random, downs := rand.New(rand.NewPCG(1, 2)), []*fabric.Cable{nil}
+	if !options.AllUp {
+		downs = append(downs, failingLink(plan).Cable)
+	}
 	for _, mode := range slices.DeleteFunc(slices.Clone(options.Modes), func(mode string) bool { return mode == Weighted }) {
-		for _, down := range []*fabric.Cable{nil, failingLink(plan).Cable} {
+		for _, down := range downs {
 			err := report.addRuns(plan, mode, down, func(s scene, _ int) (float64, error) { return s.modelled(mode, throws, random) })
 			if err != nil {
 				return report, err

@@ -36,8 +36,9 @@ type Options struct {
 	Megabits int `json:"link_mbit_s"`
 	// Seconds is how long a transfer takes at best.
 	Seconds int `json:"ideal_s"`
-	// NoFailure leaves out the lab's runs with an uplink down.
-	NoFailure bool `json:"no_failure,omitempty"`
+	// AllUp leaves out the runs with an uplink down. Failover measures instead how long traffic stops when one fails.
+	AllUp    bool `json:"all_up,omitempty"`
+	Failover bool `json:"failover,omitempty"`
 }
 
 // DefaultOptions returns the whole benchmark.
@@ -59,10 +60,11 @@ func (o Options) Check() error {
 
 // Report is the result of the benchmark.
 type Report struct {
-	Source   string  `json:"source"`
-	Switches int     `json:"switches"`
-	Options  Options `json:"options"`
-	Runs     []Run   `json:"runs"`
+	Source    string     `json:"source"`
+	Switches  int        `json:"switches"`
+	Options   Options    `json:"options"`
+	Runs      []Run      `json:"runs"`
+	Failovers []Failover `json:"failovers,omitempty"`
 }
 
 // Run is one pattern in one mode.
@@ -116,6 +118,13 @@ func (r *Report) method() string {
 // Print writes a table with a column for each mode.
 func (r *Report) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if r.Options.Failover {
+		fmt.Fprintln(table, "MODE\tLINK\tLONGEST-GAP\tOF-BFD'S-TIME")
+		for _, f := range r.Failovers {
+			fmt.Fprintf(table, "%s\t%s\t%.3f s\t%.2f\n", f.Mode, f.Failure, slices.Max(f.Seconds), slices.Max(f.Seconds)/f.BFDSeconds)
+		}
+		return table.Flush()
+	}
 	modes := slices.DeleteFunc(slices.Clone(r.Options.Modes), func(mode string) bool { return r.find(r.Options.Patterns[0], mode, false) == nil })
 	fmt.Fprintln(table, "PATTERN\tLINKS\t"+strings.ToUpper(strings.Join(modes, "\t")))
 	for _, down := range []bool{false, true} {
