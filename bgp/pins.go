@@ -37,7 +37,7 @@ func (c *Config) readPins(facts *configdb.Facts) {
 	if c.at.Get("adopt").Bool(false) {
 		section.Invalid("cannot stand beside adopt, since it replaces the route maps of the sessions; remove one of them")
 	}
-	pins := &planes.Pins{Ports: c.readPlanes(section.Get("planes").Required(), facts)}
+	pins := &planes.Pins{Ports: readPlanes(section.Get("planes").Required(), c.Ports(), facts)}
 	pins.Hosts = readHosts(section.Get("hosts"), pins, facts)
 	checkRoom(section, facts)
 	c.paths.Pins = pins
@@ -46,8 +46,8 @@ func (c *Config) readPins(facts *configdb.Facts) {
 	}
 }
 
-func (c *Config) readPlanes(list jsondoc.Value, facts *configdb.Facts) map[int][]string {
-	ports, planeOf, sessions := map[int][]string{}, map[*configdb.Port]int{}, c.Ports()
+func readPlanes(list jsondoc.Value, sessions []*configdb.Port, facts *configdb.Facts) map[int][]string {
+	ports, planeOf := map[int][]string{}, map[*configdb.Port]int{}
 	if !withinLimit(list, planes.Max, facts) {
 		return ports
 	}

@@ -135,6 +135,11 @@ func (n *Notes) WantedDrain(asked bgp.Paths) bgp.Drain {
 	return bgp.Drain{Switch: n.Drain.Switch, Ports: slices.Compact(ports)}
 }
 
+// WantedPlaces returns the hosts that a lease has moved to another plane than a document gives them.
+func (n *Notes) WantedPlaces(asked bgp.Paths) planes.Assignment {
+	return n.Placements.At(time.Now()).Under(asked.Pins)
+}
+
 // RolledBack is a document that failed its probation, and is refused until it is retried.
 type RolledBack struct {
 	Hash  string    `json:"hash"`

@@ -49,7 +49,7 @@ func (e *env) endIsolation(ctx context.Context) (bool, error) {
 // withNotes lays the drain and the placements over an intent. Their rows are then owned and kept like the document's own.
 func (e *env) withNotes(intent store.Intent, base configdb.DB, earlier configdb.Ownership) store.Intent {
 	if !e.hasNotes(&intent, base) {
-		intent.Inputs.Drain, intent.Inputs.Placed = e.wantedDrain(&intent, base), e.wantedPlaces(&intent)
+		intent.Inputs.Drain, intent.Inputs.Placed = e.wantedDrain(&intent, base), e.Records.Notes.WantedPlaces(intent.Translation.Paths)
 		intent.Translation.Rules = intent.Inputs.Placed.Apply(intent.Inputs.Drain.Apply(intent.Translation.Rules, base))
 		intent.Owned = configdb.Take(base, intent.Translation.Rules, earlier)
 	}
@@ -58,7 +58,8 @@ func (e *env) withNotes(intent store.Intent, base configdb.DB, earlier configdb.
 
 // hasNotes reports whether an intent has the drain and the placements that are wanted now.
 func (e *env) hasNotes(intent *store.Intent, base configdb.DB) bool {
-	return intent.Document == "" || (e.wantedDrain(intent, base).Equal(intent.Inputs.Drain) && maps.Equal(e.wantedPlaces(intent), intent.Inputs.Placed))
+	placed := maps.Equal(e.Records.Notes.WantedPlaces(intent.Translation.Paths), intent.Inputs.Placed)
+	return intent.Document == "" || (placed && e.wantedDrain(intent, base).Equal(intent.Inputs.Drain))
 }
 
 // timerLacksDrain reports whether the intent that a confirm timer goes back to has another drain than is wanted now.

@@ -12,11 +12,6 @@ import (
 	"ucentral-agent/internal/store"
 )
 
-// wantedPlaces returns the hosts that a lease has moved to another plane than an intent gives them.
-func (e *env) wantedPlaces(intent *store.Intent) planes.Assignment {
-	return e.Records.Notes.Placements.At(time.Now()).Under(intent.Translation.Paths.Pins)
-}
-
 // Place leases a job its planes, or renews that. It also takes the new planes of other jobs that have had to make room.
 func (w *Writer) Place(ctx context.Context, o api.Order) (api.Done, error) {
 	if o.Duration <= 0 || o.Duration > planes.LongestLease {
