@@ -20,7 +20,7 @@ import (
 // operations returns the local API.
 func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	mux, w := http.NewServeMux(), p.writer
-	drains := drain.Commands{Writer: w, Databases: p.redis, Counters: p.monitor}
+	drains := drain.Commands{Writer: w, Databases: p.redis, Counters: p.monitor, FRR: p.frr}
 	server.Changes(mux, "apply", w.Apply)
 	server.Changes(mux, "confirm", w.Confirm)
 	server.Changes(mux, "rollback", w.Rollback)
@@ -31,7 +31,7 @@ func (p *parts) operations(logLevel *slog.LevelVar) *http.ServeMux {
 	server.Changes(mux, "retry", w.Retry)
 	server.Changes(mux, "drain", drains.Drain)
 	server.Changes(mux, "undrain", drains.Undrain)
-	server.Changes(mux, "place", w.Place)
+	server.Changes(mux, "place", p.status.Pins.Proving(w.Place))
 	server.Changes(mux, "unplace", w.Unplace)
 	server.Changes(mux, "debug/messages", p.messages) // documents say more than every admin may read
 	server.Changes(mux, "debug/log-level", func(_ context.Context, o api.Order) (api.Done, error) { return p.setLogLevel(logLevel, o) })

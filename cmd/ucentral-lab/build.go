@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -123,11 +121,6 @@ func (c *cli) runDemo(ctx context.Context, plan lab.Plan, keep bool) (err error)
 		fmt.Fprintf(os.Stderr, "[%4.1f s] %s\n", time.Since(start).Seconds(), fmt.Sprintf(format, args...))
 	}
 	progress("building %d switches, %d NICs and %d cables", len(plan.Fabric.Switches), len(plan.Fabric.NICs()), len(plan.Fabric.Cables))
-	// SONiC's own programs send no INT, and the alarm of a receiver that hears nothing would stop the rollout.
-	hasINT := slices.ContainsFunc(plan.AgentLines, func(line string) bool { return strings.HasPrefix(line, "int:") })
-	if plan.SONiC != "" && !hasINT {
-		plan.AgentLines = append(plan.AgentLines, "int: {}")
-	}
 	l, err := lab.Up(ctx, c.dir, plan, keep)
 	if err != nil {
 		return err

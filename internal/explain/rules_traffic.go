@@ -147,7 +147,7 @@ func (x *examination) checkBalance() {
 		worst = x.about(hottest.port, UnevenUplinks, Notice)
 		worst.subject = "switch"
 		worst.Summary = fmt.Sprintf("Uplinks are uneven: %s runs at %s while its group averages %s", hottest.port.Name, percent(hottest.load), percent(carried/capacity))
-		worst.NextStep = "Few large flows share a hash bucket: use more queue pairs, or turn on ars or bgp.wcmp."
+		worst.NextStep = "Few large flows share a hash bucket: use more queue pairs, or turn on ars or bgp.wcmp. With pinned paths, place the job instead."
 		worst.cite("the group has %d paths and serves routes such as %s", len(members), group.Example)
 		worst.cite("over %s its idlest path, %s, ran at %s", balanceWindow, coolest.port.Name, percent(coolest.load))
 	}

@@ -75,8 +75,12 @@ func (c *Cable) Address() netip.Prefix {
 	return *c.address
 }
 
-// addressNICs gives each NIC its address, which pinned documents name. It reports whether the book has changed.
-func (p *Plan) addressNICs(book *AddressBook) bool {
+// addressNICs gives each NIC its address, which pinned documents name. It returns the book of a folder if that has changed.
+func (p *Plan) addressNICs(dir string) (*AddressBook, error) {
+	book, err := ReadAddressBook(dir)
+	if err != nil {
+		return nil, err
+	}
 	given := map[End]netip.Addr{}
 	for _, leaf := range p.withRole(Leaf) {
 		var fresh []Link
@@ -105,5 +109,9 @@ func (p *Plan) addressNICs(book *AddressBook) bool {
 			}
 		}
 	}
-	return book.Replace(given)
+	changed := book.Replace(given)
+	if !changed {
+		return nil, nil
+	}
+	return book, nil
 }

@@ -135,15 +135,7 @@ func (c checker) checkAddresses() {
 		}
 	}
 	claims = slices.DeleteFunc(claims, func(c claim) bool { return !c.prefix.IsValid() })
-	slices.SortStableFunc(claims, func(a, b claim) int {
-		return cmp.Or(a.prefix.Masked().Addr().Compare(b.prefix.Masked().Addr()), a.prefix.Bits()-b.prefix.Bits())
-	})
-	var outer claim // subnets nest, so in this order only the last outermost one can hold the next
-	for _, next := range claims {
-		if !outer.prefix.Overlaps(next.prefix) {
-			outer = next
-			continue
-		}
+	for outer, next := range Overlaps(claims, func(c claim) netip.Prefix { return c.prefix }) {
 		verb := "overlaps"
 		if next.prefix == outer.prefix {
 			verb = "duplicates"

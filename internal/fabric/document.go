@@ -108,6 +108,10 @@ func Document(s *Device, style Style) tree.Object {
 	if interfaces := serverInterfaces(s, links, style); interfaces != nil {
 		document = document.Set(interfaces, "interfaces")
 	}
+	if style.Routed && s.planeSet != nil && s.Gateway.IsValid() {
+		// A pinned leaf advertises a NIC also while its link is down. By a default route, its packets would go back to the spine and loop.
+		document = document.Set([]any{tree.Of("prefix", s.Gateway.Masked().String())}, "globals", "ipv4-blackhole")
+	}
 	return document.Set(fabric, "third-party", "fabric")
 }
 

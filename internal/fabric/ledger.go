@@ -19,6 +19,7 @@ type ledger struct {
 	Format   int         `json:"format"`
 	Switches Assignments `json:"switches"`
 	NICs     nicSlots    `json:"nics,omitempty"`
+	Planes   planeRecord `json:"planes,omitzero"`
 }
 
 // Options are the choices of Complete.
@@ -58,21 +59,23 @@ func (p *Plan) Complete(dir string, options Options) (Summary, *Ledger, error) {
 		return Summary{}, nil, err
 	}
 	p.routed = options.Style.Routed
-	record := ledger{Format: RecordFormat, Switches: p.Assign(options.Pools, earlier.Switches), NICs: earlier.NICs}
+	record := ledger{Format: RecordFormat, Switches: p.Assign(options.Pools, earlier.Switches), NICs: earlier.NICs, Planes: earlier.Planes}
 	if p.routed {
 		record.NICs = assignSlots(p, earlier.NICs)
 	}
 	p.noteOutsiders(path, options.Pools, record.Switches)
 	summary := p.Check(options.Accept...)
-	given := &Ledger{path: path, record: record}
-	given.needed = !reflect.DeepEqual(record, earlier) && len(record.Switches)+len(record.NICs)+len(earlier.Switches) > 0
+	given := &Ledger{path: path}
 	switch {
 	case len(p.Problems) > 0:
 	case options.Style.Pinned:
-		given.addresses, err = p.pin(dir)
+		record.Planes = p.pin(earlier.Planes)
+		given.addresses, err = p.addressNICs(dir)
 	default:
 		p.noteSharedSeed(options.Style)
 	}
+	entries := len(record.Switches) + len(record.NICs) + len(record.Planes.Spines) + len(earlier.Switches)
+	given.record, given.needed = record, entries > 0 && !reflect.DeepEqual(record, earlier)
 	return summary, given, err
 }
 

@@ -62,5 +62,16 @@ func (p *Plan) Find(name string) *Device {
 	if called := p.names.called(name); len(called) == 1 {
 		return called[0]
 	}
+	p.indexServers.Do(func() {
+		p.byShorterName = map[string][]*Device{}
+		for _, server := range p.Servers {
+			for _, shorter := range shorterNames(strings.ToLower(server.Name)) {
+				p.byShorterName[shorter] = append(p.byShorterName[shorter], server)
+			}
+		}
+	})
+	if called := p.byShorterName[name]; len(called) == 1 {
+		return called[0]
+	}
 	return nil
 }

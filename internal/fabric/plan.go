@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Limits of a plan.
@@ -141,6 +142,8 @@ type Plan struct {
 	Switches []*Device
 	Servers  []*Device
 	Cables   []*Cable
+	// Pinned says that the intent has pinned paths.
+	Pinned bool
 
 	// Problems keep documents from being written; Unlisted counts those past the limit. Notes are only worth knowing.
 	Problems []Problem
@@ -153,6 +156,9 @@ type Plan struct {
 	unread              bool // a row or a whole file was lost
 	routed              bool // each NIC has a /31
 	accepted            map[Kind]int
+	// byShorterName has the servers that the topology gives a domain. Find makes it when it is first needed.
+	byShorterName map[string][]*Device
+	indexServers  sync.Once
 }
 
 // Whole reports whether every row was read. The shape of a plan with rows missing means nothing.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/fabric/tree"
@@ -26,28 +27,29 @@ func (d *Device) PlaneSet() *PlaneSet { return d.planeSet }
 // Plane returns that of a link between a leaf and a spine, or the one that a NIC is pinned to.
 func (c *Cable) Plane() int { return c.plane }
 
-// pin gives each uplink its plane, and each NIC an address and one of its leaf's planes. It returns the address book of a folder if that has changed.
-func (p *Plan) pin(dir string) (*AddressBook, error) {
-	book, err := ReadAddressBook(dir)
-	if err != nil {
-		return nil, err
-	}
-	if !p.addressNICs(book) {
-		book = nil
-	}
-	most := 0
+// planeRecord is what earlier runs have given, so that a new link or server moves no other. All names are in lower case.
+type planeRecord struct {
+	// Spines has the planes of a leaf's first link to each spine, of its second, and so on.
+	Spines map[string][]int `json:"spines"`
+	// Leaves has the plane of the NIC on each port.
+	Leaves map[string]map[string]int `json:"leaves"`
+}
+
+// pin gives each uplink its plane, and each NIC one of its leaf's.
+func (p *Plan) pin(earlier planeRecord) planeRecord {
+	record, most := planeRecord{map[string][]int{}, map[string]map[string]int{}}, 0
 	for _, set := range planeSetsOf(p) {
-		if !set.number(p) {
+		if !set.number(p, earlier.Spines, record.Spines) {
 			continue
 		}
-		set.spread(p)
+		set.spread(p, earlier.Leaves, record.Leaves)
 		set.countRoutes(p)
 		most = max(most, set.Routes)
 	}
 	if most > 0 {
 		p.note("pinned paths need up to %d routes on a switch; `diff` and `push` hold that against each ASIC", most)
 	}
-	return book, nil
+	return record
 }
 
 func planeSetsOf(p *Plan) (sets []*PlaneSet) {
@@ -79,46 +81,85 @@ func planeSetsOf(p *Plan) (sets []*PlaneSet) {
 }
 
 // number makes a plane of every leaf's nth link to one spine. It reports whether the set can be pinned.
-func (set *PlaneSet) number(p *Plan) bool {
-	widths := map[*Device]int{}
+func (set *PlaneSet) number(p *Plan, earlier, record map[string][]int) bool {
+	planesOf, position := map[*Device][]int{}, map[*Cable]int{}
 	for _, leaf := range set.Leaves {
 		counts := map[*Device]int{}
 		for _, l := range leaf.linksTo(Spine) {
 			spine := l.Far.Device
+			position[l.Cable] = counts[spine]
 			counts[spine]++
-			l.plane, widths[spine] = counts[spine], max(widths[spine], counts[spine])
+			if counts[spine] > len(planesOf[spine]) {
+				planesOf[spine] = append(planesOf[spine], planes.None)
+			}
 		}
 		if len(counts) < len(set.spines) {
 			p.switchProblem(Shape, leaf, "%s reaches %d of %d spines, and pinned paths need all; use `paths: ecmp`", leaf.Name, len(counts), len(set.spines))
 			return false
 		}
 	}
-	before := 0
+	taken := map[int]bool{planes.None: true}
 	for _, spine := range set.spines {
-		for cable := range spine.peers(Leaf) {
-			cable.plane += before
+		for i, plane := range earlier[strings.ToLower(spine.Name)] {
+			if i < len(planesOf[spine]) && plane > 0 && plane <= planes.Max && !taken[plane] {
+				planesOf[spine][i], taken[plane] = plane, true
+			}
 		}
-		before += widths[spine]
 	}
-	if before > planes.Max {
-		p.switchProblem(Shape, set.Leaves[0], "pinned paths would need %d planes for the leaves beside %s, and the limit is %d", before, set.Leaves[0].Name, planes.Max)
+	free := planes.None
+	for _, spine := range set.spines {
+		for i, plane := range planesOf[spine] {
+			if plane != planes.None {
+				continue
+			}
+			for taken[free] {
+				free++
+			}
+			planesOf[spine][i], taken[free] = free, true
+		}
+		record[strings.ToLower(spine.Name)] = planesOf[spine]
+		for cable := range spine.peers(Leaf) {
+			cable.plane = planesOf[spine][position[cable]]
+		}
 	}
-	return before <= planes.Max
+	if free > planes.Max {
+		p.switchProblem(Shape, set.Leaves[0], "pinned paths would need more than %d planes for the leaves beside %s", planes.Max, set.Leaves[0].Name)
+	}
+	return free <= planes.Max
 }
 
-// spread deals the NICs out over the planes. Each leaf goes on where the last one stopped, or partly used racks would all crowd the first planes.
-func (set *PlaneSet) spread(p *Plan) {
-	dealt := 0
+// spread gives each NIC the plane that its leaf uses least. Of those it takes the one that all leaves use least,
+// or partly used racks would crowd the first planes.
+func (set *PlaneSet) spread(p *Plan, earlier, record map[string]map[string]int) {
+	inSet, onLeaf := map[int]int{}, map[*Device]map[int]int{}
+	give := func(nic Link, plane int) {
+		nic.plane, record[strings.ToLower(nic.Near.Device.Name)][strings.ToLower(nic.Near.Port)] = plane, plane
+		inSet[plane]++
+		onLeaf[nic.Near.Device][plane]++
+	}
+	var fresh []Link
+	planesOf := map[*Device][]int{}
 	for _, leaf := range set.Leaves {
-		uplinks := leaf.linksTo(Spine)
-		slices.SortFunc(uplinks, func(a, b Link) int { return a.plane - b.plane })
-		for _, nic := range leaf.linksTo(Server) {
-			nic.plane = uplinks[dealt%len(uplinks)].plane
-			dealt++
+		name, nics := strings.ToLower(leaf.Name), leaf.linksTo(Server)
+		onLeaf[leaf], record[name] = map[int]int{}, map[string]int{}
+		for cable := range leaf.peers(Spine) {
+			planesOf[leaf] = append(planesOf[leaf], cable.plane)
+		}
+		fairShare := (len(nics) + len(planesOf[leaf]) - 1) / len(planesOf[leaf])
+		for _, nic := range nics {
+			if plane := earlier[name][strings.ToLower(nic.Near.Port)]; slices.Contains(planesOf[leaf], plane) && onLeaf[leaf][plane] < fairShare {
+				give(nic, plane)
+			} else {
+				fresh = append(fresh, nic)
+			}
 		}
 		if leaf.NICsPerUplink() < 1 {
 			p.switchProblem(Shape, leaf, "%s has a NIC that is faster than an uplink, and pinned paths would hold it to that link's speed; use `paths: ecmp`", leaf.Name)
 		}
+	}
+	for _, nic := range fresh {
+		used := onLeaf[nic.Near.Device]
+		give(nic, slices.MinFunc(planesOf[nic.Near.Device], func(a, b int) int { return cmp.Or(used[a]-used[b], inSet[a]-inSet[b], a-b) }))
 	}
 }
 

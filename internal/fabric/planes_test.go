@@ -54,6 +54,9 @@ func TestPinnedDocumentsFitTheStockModels(t *testing.T) {
 		}
 		style.Pinned, style.Routed = true, routed
 		conformIn(t, style, p.withRole(Leaf)[0], p.withRole(Spine)[0])
+		if has := Document(p.withRole(Leaf)[0], style).Get("globals", "ipv4-blackhole") != nil; has != routed {
+			t.Errorf("with routed servers %t, a blackhole for those that are down: %t", routed, has)
+		}
 		if text := Document(p.withRole(SuperSpine)[0], style).Text(); bytes.Contains(text, []byte("pinned")) {
 			t.Errorf("a super-spine is in no plane: %s", text)
 		}
@@ -105,9 +108,31 @@ func TestANewServerRenumbersNoOther(t *testing.T) {
 		if was, is := server.Links()[0].Address(), after.Find(server.Name).Links()[0].Address(); was != is || !is.IsValid() {
 			t.Errorf("%s had %s, and has %s", server.Name, was, is)
 		}
+		if was, is := server.Links()[0].plane, after.Find(server.Name).Links()[0].plane; was != is {
+			t.Errorf("%s was in plane %d, and is in %d", server.Name, was, is)
+		}
 	}
 	if hosts := after.withRole(Leaf)[0].Pins().Hosts; len(hosts) != 8 {
 		t.Error(hosts)
+	}
+}
+
+func TestANewUplinkRenumbersNoPlane(t *testing.T) {
+	inventory, topology := sheetsOf(t, Needs{GPUs: 32, Rails: 1, Radix: 16})
+	dir := t.TempDir()
+	before := pinned(t, dir, inventory, topology, false).Find("leaf-r1-1").Pins()
+	after := pinned(t, dir, inventory, topology+"leaf-r1-1,Ethernet200,spine-1,Ethernet200,400G,40m\n", false).Find("leaf-r1-1").Pins()
+	before.Ports[9] = []string{"Ethernet200"}
+	if fmt.Sprint(before) != fmt.Sprint(after) {
+		t.Errorf("got %v, want %v", after, before)
+	}
+}
+
+func TestAServerIsFoundWithoutItsDomain(t *testing.T) {
+	inventory, topology := sheetsOf(t, Needs{GPUs: 32, Rails: 1, Radix: 16})
+	p := pinned(t, t.TempDir(), inventory, strings.ReplaceAll(topology, "gpu-07", "gpu-07.dc.example"), false)
+	if found := p.Find("GPU-07"); found == nil || found.Name != "gpu-07.dc.example" {
+		t.Errorf("found %v", found)
 	}
 }
 

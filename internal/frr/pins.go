@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -24,6 +25,12 @@ func (c Config) ImportCheckSteps(asn string, on bool) []Step {
 		command = strings.TrimPrefix(command, "no ")
 	}
 	return []Step{{router, command, "exit"}}
+}
+
+// Advertises reports whether BGP is set to advertise a host in a plane.
+func (c Config) Advertises(host netip.Addr, plane int) bool {
+	network := fmt.Sprint("network ", planes.Route(host), " route-map ", planes.Tag(plane))
+	return c[Line{Instance("default"), "ipv4 unicast", network}] && c[Line{Node: Instance("default"), Text: NoImportCheck}]
 }
 
 // PinnedRoutes returns the plane of each pinned route that BGP has chosen in some planes, the switch's own included.

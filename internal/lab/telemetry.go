@@ -26,8 +26,9 @@ func (l *Lab) hardware(s topology.Switch) *hardware.Hardware {
 }
 
 // intSettings has an agent take reports from every switch of the fabric, unless the plan has an int setting of its own.
+// SONiC's own programs send none, and the alarm of a receiver that hears nothing would stop a rollout.
 func (p Plan) intSettings() []string {
-	if slices.ContainsFunc(p.AgentLines, func(line string) bool { return strings.HasPrefix(line, "int:") }) {
+	if p.SONiC != "" || slices.ContainsFunc(p.AgentLines, func(line string) bool { return strings.HasPrefix(line, "int:") }) {
 		return nil
 	}
 	sources := []string{"127.0.0.1"}

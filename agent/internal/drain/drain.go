@@ -17,7 +17,9 @@ import (
 	"ucentral-agent/configdb/redisdb"
 	"ucentral-agent/internal/answer"
 	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/jsondoc"
+	"ucentral-agent/internal/planes"
 	"ucentral-agent/telemetry"
 )
 
@@ -36,6 +38,7 @@ type Commands struct {
 	Writer    Writer
 	Databases *redisdb.Conn
 	Counters  telemetry.Source
+	FRR       frr.Client
 }
 
 // Drain has the writer drain some ports or the switch, and then waits for the traffic to leave.
@@ -88,10 +91,20 @@ func otherWayAround(trafficLeft bool) answer.Answer {
 // otherWayOut says whether this switch can do without its drained ports. It also returns the routes that cannot.
 func (c Commands) otherWayOut(ctx context.Context) ([]netip.Prefix, answer.Answer) {
 	now := c.Writer.Snapshot()
-	stranded, err := paths.Stranded(ctx, c.Databases, now.Notes.WantedDrain(now.State.Intent.Translation.Paths).Ports)
+	stranded, withinSubnet, err := paths.Stranded(ctx, c.Databases, now.Notes.WantedDrain(now.State.Intent.Translation.Paths).Ports)
 	// The last link to a neighbour always strands its loopback. A subnet has servers, even if they are idle now.
 	if i := slices.IndexFunc(stranded, func(route netip.Prefix) bool { return !route.IsSingleIP() }); i >= 0 {
 		return stranded, answer.Bad("only drained ports lead to %s", stranded[i])
+	}
+	if err != nil || !withinSubnet {
+		return stranded, answer.Of(err)
+	}
+	// A switch that is not pinned yet keeps a neighbour's pinned route on a drained link, and the longest prefix wins.
+	pinned, err := c.FRR.PinnedRoutes(ctx, []int{planes.None})
+	for _, route := range stranded {
+		if _, isPinned := pinned[route.String()]; isPinned {
+			return stranded, answer.Bad("%s is pinned to a drained port; finish the rollout to or from pinned paths first", route.Addr())
+		}
 	}
 	return stranded, answer.Of(err)
 }

@@ -174,14 +174,16 @@ func (m *Manager) explainRoute(before, after map[string]int) *api.WeightChange {
 	return change
 }
 
-// Stranded returns the routes that have no way but through the given ports.
-func Stranded(ctx context.Context, databases evidence.Databases, ports []string) ([]netip.Prefix, error) {
+// Stranded returns the routes that have no way but through the given ports, and whether one of them lies within another route.
+func Stranded(ctx context.Context, databases evidence.Databases, ports []string) (stranded []netip.Prefix, withinSubnet bool, err error) {
 	routes, err := readRoutes(ctx, databases)
-	var stranded []netip.Prefix
 	for _, prefix := range slices.SortedFunc(maps.Keys(routes), netip.Prefix.Compare) {
 		if !slices.ContainsFunc(portsOf(routes[prefix]), func(port string) bool { return !slices.Contains(ports, port) }) {
 			stranded = append(stranded, prefix)
+			for bits := 1; bits < prefix.Bits(); bits++ {
+				withinSubnet = withinSubnet || routes[netip.PrefixFrom(prefix.Addr(), bits).Masked()] != nil
+			}
 		}
 	}
-	return stranded, err
+	return stranded, withinSubnet, err
 }

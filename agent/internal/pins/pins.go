@@ -2,6 +2,7 @@
 package pins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"ucentral-agent/agent/internal/records"
+	"ucentral-agent/agent/internal/wait"
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/evidence"
@@ -56,10 +58,7 @@ func compare(pins *planes.Pins, moved planes.Assignment, inBGP map[string]int, i
 	view, own := api.PinsView{Planes: []api.PlaneView{}, Hosts: []api.HostView{}}, map[string]bool{}
 	var problems []string
 	for _, address := range slices.SortedFunc(maps.Keys(pins.Hosts), netip.Addr.Compare) {
-		host, route := api.HostView{Address: address, Plane: pins.Hosts[address], Static: pins.Hosts[address]}, planes.Route(address).String()
-		if moved[address] != planes.None {
-			host.Plane = moved[address]
-		}
+		host, route := api.HostView{Address: address, Plane: cmp.Or(moved[address], pins.Hosts[address]), Static: pins.Hosts[address]}, planes.Route(address).String()
 		host.Advertised = inBGP[route] == host.Plane
 		if !host.Advertised {
 			problems = append(problems, fmt.Sprintf("BGP does not have %s in plane %d", address, host.Plane))
@@ -112,6 +111,46 @@ func (r Reader) unpinned(ctx context.Context, pins *planes.Pins, rules []configd
 	return strangers, err
 }
 
+// placePatience is how long frrcfgd may take to pass a placement on.
+const placePatience = 10 * time.Second
+
+// Proving returns an operation that also waits until FRR has each host in its plane. The writer goes on without evidence between pushes.
+func (r Reader) Proving(place func(context.Context, api.Order) (api.Done, error)) func(context.Context, api.Order) (api.Done, error) {
+	return func(ctx context.Context, o api.Order) (api.Done, error) {
+		done, err := place(ctx, o)
+		if err != nil {
+			return done, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, placePatience)
+		defer cancel()
+		for {
+			err := r.checkHosts(ctx)
+			if err == nil {
+				return done, nil
+			}
+			if !wait.Sleep(ctx, time.Second) {
+				return done, fmt.Errorf("noted, but not in force yet: %w", err)
+			}
+		}
+	}
+}
+
+func (r Reader) checkHosts(ctx context.Context) error {
+	k := r.Snapshot()
+	paths := k.State.Intent.Translation.Paths
+	running, err := r.FRR.BGPConfig(ctx)
+	if err != nil || paths.Pins == nil {
+		return err
+	}
+	moved := k.Notes.WantedPlaces(paths)
+	for host, static := range paths.Pins.Hosts {
+		if plane := cmp.Or(moved[host], static); !running.Advertises(host, plane) {
+			return fmt.Errorf("FRR does not advertise %s in plane %d", host, plane)
+		}
+	}
+	return nil
+}
+
 // Placing returns what a job's paths are worked out from. It runs no vtysh, since every job asks.
 func (r Reader) Placing(ctx context.Context) (api.Placing, error) {
 	k := r.Snapshot()
@@ -128,7 +167,7 @@ func (r Reader) Placing(ctx context.Context) (api.Placing, error) {
 		}
 	}
 	for _, plane := range slices.Sorted(maps.Keys(placing.Pins.Ports)) {
-		if !slices.ContainsFunc(placing.Pins.Ports[plane], func(port string) bool { return serving[port] }) {
+		if k.State.Intent.Inputs.Drain.Switch || !slices.ContainsFunc(placing.Pins.Ports[plane], func(port string) bool { return serving[port] }) {
 			placing.Idle = append(placing.Idle, plane)
 		}
 	}

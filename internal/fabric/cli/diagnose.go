@@ -11,6 +11,7 @@ import (
 	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/diagnosis"
+	"ucentral-agent/internal/fabric/nodelist"
 )
 
 // The text shows this many causes, and of each the victims on this many switches.
@@ -28,12 +29,9 @@ func diagnoseCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var job []*fabric.Device
-			if len(args) > 0 {
-				job, err = serversOf(plan, args[0])
-			}
+			job, err := serversOf(plan, args)
 			if err != nil {
-				return err
+				return console.UsageError{Err: err}
 			}
 			picture, err := when.picture(cmd.Context(), a, in, plan)
 			if err != nil {
@@ -50,6 +48,17 @@ func diagnoseCommand(a *app) *cobra.Command {
 	}
 	when.register(cmd)
 	return cmd
+}
+
+func serversOf(plan *fabric.Plan, lists []string) ([]*fabric.Device, error) {
+	if len(lists) == 0 {
+		return nil, nil
+	}
+	names, err := nodelist.Parse(lists[0])
+	if err != nil {
+		return nil, err
+	}
+	return diagnosis.FindServers(plan, names)
 }
 
 func verdict(report diagnosis.Report) string {

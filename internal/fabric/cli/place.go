@@ -15,7 +15,7 @@ import (
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/console"
 	"ucentral-agent/internal/fabric"
-	"ucentral-agent/internal/fabric/diagnosis"
+	"ucentral-agent/internal/fabric/hosts"
 	"ucentral-agent/internal/fabric/intent"
 	"ucentral-agent/internal/fabric/nodelist"
 	"ucentral-agent/internal/fabric/placement"
@@ -73,16 +73,30 @@ func (a *app) readPinned() (*intent.Intent, *fabric.Plan, error) {
 	return in, plan, err
 }
 
-func serversOf(plan *fabric.Plan, list string) ([]*fabric.Device, error) {
+// knownServers passes over nodes that are not on the fabric, as a job's CPU nodes may be.
+func (a *app) knownServers(plan *fabric.Plan, list string) ([]*fabric.Device, error) {
 	names, err := nodelist.Parse(list)
 	if err != nil {
 		return nil, console.UsageError{Err: err}
 	}
-	found, err := diagnosis.FindServers(plan, names)
-	if err != nil {
-		return nil, console.UsageError{Err: err}
+	var servers []*fabric.Device
+	var unknown []string
+	seen := map[*fabric.Device]bool{}
+	for _, name := range names {
+		switch server := plan.Find(name); {
+		case server == nil || server.Role != fabric.Server:
+			unknown = append(unknown, name)
+		case !seen[server]:
+			servers, seen[server] = append(servers, server), true
+		}
 	}
-	return found, nil
+	if servers == nil {
+		return nil, console.Usagef("the topology has none of these servers: %.200s", configdb.Brief(unknown))
+	}
+	if unknown != nil {
+		a.Warn("warning: left out, since the topology has no such server: %s", configdb.Brief(unknown))
+	}
+	return servers, nil
 }
 
 func (f placeFlags) run(ctx context.Context, a *app, list string) error {
@@ -96,14 +110,14 @@ func (f placeFlags) run(ctx context.Context, a *app, list string) error {
 	if err != nil {
 		return err
 	}
-	servers, err := serversOf(plan, list)
+	servers, err := a.knownServers(plan, list)
 	if err != nil {
 		return err
 	}
 	if f.job == "" {
 		f.job = jobNameOf(servers)
 	}
-	job, err := f.traffic(plan, servers)
+	job, err := f.traffic(a, in, plan, servers)
 	if err != nil {
 		return err
 	}
@@ -118,7 +132,7 @@ func (f placeFlags) run(ctx context.Context, a *app, list string) error {
 }
 
 func (f placeFlags) place(ctx context.Context, a *app, in *intent.Intent, plan *fabric.Plan, job placement.Job) (result placed, err error) {
-	if f.offline {
+	if f.offline || (!f.end && !job.CrossesSpines()) { // such a job needs no lease, and must not take a NIC from another
 		result.Solution, err = placement.Solve(f.job, job, placement.AsPlanned(job.Leaves()))
 		return result, err
 	}
@@ -158,24 +172,24 @@ func jobNameOf(servers []*fabric.Device) string {
 	return fmt.Sprintf("nodes-%08x", hash.Sum32())
 }
 
-func (f placeFlags) traffic(plan *fabric.Plan, servers []*fabric.Device) (placement.Job, error) {
+func (f placeFlags) traffic(a *app, in *intent.Intent, plan *fabric.Plan, servers []*fabric.Device) (placement.Job, error) {
 	switch {
 	case f.allToAll:
 		return placement.AllToAll(servers), nil
 	case f.logs != nil:
-		flows, err := readFlows(f.logs, plan, servers)
+		flows, err := readFlows(f.logs, in, plan, servers)
 		return placement.OfFlows(servers, flows), err
 	case f.ring == "":
 		return placement.OfFlows(servers, placement.Ring(servers)), nil
 	}
-	ring, err := serversOf(plan, f.ring)
+	ring, err := a.knownServers(plan, f.ring)
 	if err == nil && jobNameOf(ring) != jobNameOf(servers) {
 		err = console.Usagef("--ring must name the same servers as the node list")
 	}
 	return placement.OfFlows(servers, placement.Ring(ring)), err
 }
 
-func readFlows(paths []string, plan *fabric.Plan, servers []*fabric.Device) ([]placement.Flow, error) {
+func readFlows(paths []string, in *intent.Intent, plan *fabric.Plan, servers []*fabric.Device) ([]placement.Flow, error) {
 	var log placement.Log
 	for _, path := range paths {
 		file, err := os.Open(path)
@@ -187,7 +201,7 @@ func readFlows(paths []string, plan *fabric.Plan, servers []*fabric.Device) ([]p
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return log.Flows(plan, servers)
+	return log.Flows(plan, servers, hosts.RDMADevices(in, plan))
 }
 
 func showPlaced(a *app, p placed) {
@@ -196,6 +210,9 @@ func showPlaced(a *app, p placed) {
 		a.Say("No link is asked for more than it carries.")
 	} else {
 		a.Say("Overloaded: %s, the busiest at %.0f%% of its speed.", fabric.Plural(p.Overloaded, "link"), 100*p.Busiest)
+	}
+	if p.OutOfService > 0 {
+		a.Say("Down or drained: %s.", fabric.Plural(p.OutOfService, "uplink"))
 	}
 	if p.Outside > 0 {
 		a.Say("Hashed, since no plane joins their leaves: %s.", fabric.Plural(p.Outside, "flow"))

@@ -34,6 +34,7 @@ func (f *finding) cite(format string, args ...any) {
 type inquiry struct {
 	*network
 	picture  *Picture
+	pinned   bool
 	findings []*finding
 	// dead has the finding of each end of a link that is down.
 	dead map[*port]*finding
@@ -58,7 +59,7 @@ func Diagnose(plan *fabric.Plan, picture *Picture, job []*fabric.Device) Report 
 }
 
 func inquire(plan *fabric.Plan, picture *Picture) *inquiry {
-	q := &inquiry{network: newNetwork(plan, picture), picture: picture, dead: map[*port]*finding{}}
+	q := &inquiry{network: newNetwork(plan, picture), picture: picture, pinned: plan.Pinned, dead: map[*port]*finding{}}
 	q.findDeadLinks()
 	q.findDirtyLinks()
 	q.findSilentLoss()

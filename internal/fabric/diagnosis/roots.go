@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -107,6 +108,10 @@ func (t *trail) congestion(p *port) *finding {
 	case len(others) > 0 && meanLoad(others) < room*worst.tx.Value:
 		f = t.add(Imbalance, worst, "ECMP overloads %s while the other paths have room", worst)
 		f.Next = remotely(p.node, "ucentral-agent show paths")
+		if t.pinned {
+			f.Summary = fmt.Sprintf("Pinned flows share %s while the other paths have room, so their job needs placing", worst)
+			f.Next = remotely(p.node, "ucentral-agent show pins")
+		}
 		f.cite("the %d other paths send at %s of their speed on average", len(others), percent(meanLoad(others)))
 	case slices.ContainsFunc(hot, pausesItsSenders):
 		f = t.add(Incast, worst, "More is sent to %s than %s can carry, so PFC holds back the senders", worst.far, worst)

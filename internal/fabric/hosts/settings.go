@@ -55,6 +55,18 @@ func settingsOf(f *intent.Fabric) map[*fabric.Device]settings {
 	return byServer
 }
 
+// RDMADevices returns those that the intent names, for each server by port in lower case. What it names wrongly is among the plan's problems.
+func RDMADevices(in *intent.Intent, plan *fabric.Plan) map[*fabric.Device]map[string]string {
+	named := map[*fabric.Device]map[string]string{}
+	for server, layers := range settingsOf(&intent.Fabric{Plan: plan, Intent: in}) {
+		named[server] = map[string]string{}
+		for _, layer := range layers {
+			maps.Copy(named[server], layer.RDMADevices)
+		}
+	}
+	return named
+}
+
 func listedServers(f *intent.Fabric, layer *intent.HostSettings) (servers []*fabric.Device) {
 	names, _ := nodelist.Parse(layer.Servers) // the intent has read it once
 	for _, name := range names {

@@ -11,7 +11,7 @@ import (
 // Traffic is what all servers must agree on.
 type Traffic struct {
 	DSCP int `json:"dscp"`
-	// ToS is the whole byte, which most programs take: the DSCP, and ECT(0) of RFC 3168.
+	// ToS is the whole byte, which most programs take: the DSCP, and the two bits that say ECN-capable (RFC 3168).
 	ToS     int `json:"tos"`
 	CNPDSCP int `json:"cnp-dscp"`
 	MTU     int `json:"mtu"`

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric"
@@ -84,6 +85,10 @@ func Describe(switches []*Running, in *intent.Intent) (Files, error) {
 		for _, note := range s.Notes {
 			files.Notes = append(files.Notes, s.name+": "+note)
 		}
+	}
+	if slices.ContainsFunc(switches, func(s *Running) bool { return s.Document.Get("third-party", "fabric", "bgp", "pinned") != nil }) {
+		files.Notes = append(files.Notes, "the pinned paths are written as pieces; `place` and `hosts` need `paths: pinned` in their stead, "+
+			"and the fabric's own "+fabric.AddressBookName+" and "+fabric.LedgerName)
 	}
 	findCables(switches, &files)
 	place(switches)

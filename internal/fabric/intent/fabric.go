@@ -28,7 +28,9 @@ func (i *Intent) ReadSheets() (*fabric.Plan, error) {
 	if err := errors.Join(err, topologyErr); err != nil {
 		return nil, err
 	}
-	return fabric.Read(inventory, topology), nil
+	plan := fabric.Read(inventory, topology)
+	plan.Pinned = i.Options.Style.Pinned
+	return plan, nil
 }
 
 // Open reads the sheets, and checks them and every document. What is wrong is among the plan's problems. It writes nothing.

@@ -1,10 +1,8 @@
 package intent
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/tree"
@@ -55,14 +53,8 @@ func (c subnetChecker) check() {
 	for _, s := range c.Switches {
 		all = append(all, c.of[s]...)
 	}
-	slices.SortStableFunc(all, func(a, b subnet) int {
-		return cmp.Or(a.prefix.Addr().Compare(b.prefix.Addr()), a.prefix.Bits()-b.prefix.Bits())
-	})
-	var outer subnet // subnets nest, so in this order only the last outermost one can hold the next
-	for _, next := range all {
-		if !outer.prefix.Overlaps(next.prefix) {
-			outer = next
-		} else if outer.on != next.on {
+	for outer, next := range fabric.Overlaps(all, func(s subnet) netip.Prefix { return s.prefix }) {
+		if outer.on != next.on {
 			c.Report(fabric.Addressing, c.Intent.File, max(outer.line, next.line),
 				fmt.Sprintf("the subnet %s of %s overlaps %s of %s", next.prefix, next.on.Name, outer.prefix, outer.on.Name))
 		}

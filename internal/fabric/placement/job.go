@@ -62,14 +62,19 @@ func OfFlows(servers []*fabric.Device, flows []Flow) Job {
 	return job
 }
 
-// Rails returns the servers' first NICs, their second NICs, and so on, in the order of the ports' names.
+// Rails returns the servers' NICs on each rail. A server's second NIC on one rail counts as on another.
 func Rails(servers []*fabric.Device) (rails [][]NIC) {
+	indices := map[[2]int]int{}
 	for _, server := range servers {
-		for i, nic := range server.Links() {
-			if i == len(rails) {
-				rails = append(rails, nil)
+		earlier := map[int]int{}
+		for _, nic := range server.Links() {
+			rail := leafOf(nic).Rail
+			key := [2]int{rail, earlier[rail]}
+			earlier[rail]++
+			if _, known := indices[key]; !known {
+				indices[key], rails = len(rails), append(rails, nil)
 			}
-			rails[i] = append(rails[i], nic)
+			rails[indices[key]] = append(rails[indices[key]], nic)
 		}
 	}
 	return rails
@@ -102,6 +107,9 @@ func AllToAll(servers []*fabric.Device) Job {
 	}
 	return job
 }
+
+// CrossesSpines reports whether any flow of the job goes from one leaf to another within a plane.
+func (j *Job) CrossesSpines() bool { return len(j.from) > 0 }
 
 // Leaves returns those of the job's NICs, each once.
 func (j *Job) Leaves() (leaves []*fabric.Device) {

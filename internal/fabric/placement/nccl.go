@@ -19,14 +19,16 @@ import (
 const (
 	maxLine        = 1 << 20
 	maxConnections = 1 << 22
-	// maxCommunicators is of one process.
-	maxCommunicators = 256
+	// These are of one process.
+	maxCommunicators, maxDevices = 256, 64
 )
 
-// NCCL's lines under NCCL_DEBUG=INFO (src/debug.cc, src/transport/net.cc and src/init.cc). A launcher may put its own words in front.
+// NCCL's lines under NCCL_DEBUG=INFO (src/debug.cc, src/transport/net.cc, src/transport/net_ib.cc and src/init.cc). A launcher may put its own words in front.
 var (
 	processPart    = regexp.MustCompile(`([A-Za-z0-9_.-]+):(\d+):\d+ \[-?\d+\] $`)
 	connectionLine = regexp.MustCompile(`^Channel (\d+(?:/\d+)?) : (\d+)\[(\w+)\] -> (\d+)\[(\w+)\] \[(send|receive)\] via NET/[^/]+/(\d+)`)
+	deviceLine     = regexp.MustCompile(`^NET/IB\w* : Using `)
+	devicePart     = regexp.MustCompile(`\[\d+\]([\w.-]+):\d+/`)
 	joinLine       = regexp.MustCompile(`comm \S+ rank (\d+) nranks (\d+) .*?(commId \S+|(?:splitCount \d+ )?color -?\d+).*Init START`)
 )
 
@@ -35,6 +37,8 @@ type Log struct {
 	// communicators has those that each process has joined, by its rank in them.
 	communicators map[process]map[string][]string
 	ends          map[connectionEnd]bool
+	// devices has each process's RDMA devices, in NCCL's order.
+	devices map[process][]string
 }
 
 type process struct{ host, id string }
@@ -52,6 +56,7 @@ type connectionEnd struct {
 func (l *Log) Read(file io.Reader) error {
 	if l.ends == nil {
 		l.communicators, l.ends = map[process]map[string][]string{}, map[connectionEnd]bool{}
+		l.devices = map[process][]string{}
 	}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxLine)
@@ -63,7 +68,7 @@ func (l *Log) Read(file io.Reader) error {
 		if from := processPart.FindStringSubmatch(front); from != nil {
 			l.note(process{from[1], from[2]}, message)
 		}
-		if len(l.ends)+len(l.communicators) > maxConnections {
+		if len(l.ends)+len(l.communicators)+len(l.devices) > maxConnections {
 			return fmt.Errorf("it has more than %d connections; --all-to-all needs no log", maxConnections)
 		}
 	}
@@ -81,6 +86,11 @@ func (l *Log) note(p process, message string) {
 		}
 		end.nic, _ = strconv.Atoi(m[7]) // one that is too large is refused as no NIC
 		l.ends[end] = true
+	} else if deviceLine.MatchString(message) {
+		l.devices[p] = nil
+		for _, m := range devicePart.FindAllStringSubmatch(message, maxDevices) {
+			l.devices[p] = append(l.devices[p], strings.Clone(m[1]))
+		}
 	} else if m := joinLine.FindStringSubmatch(message); m != nil {
 		if l.communicators[p] == nil {
 			l.communicators[p] = map[string][]string{}
@@ -93,7 +103,8 @@ func (l *Log) note(p process, message string) {
 }
 
 // Flows pairs each sender with its receiver. Ranks count within a communicator, and a job has several, so the pair must share one.
-func (l *Log) Flows(plan *fabric.Plan, servers []*fabric.Device) ([]Flow, error) {
+// devices has the RDMA device of each server's ports, in lower case, as far as the intent names them.
+func (l *Log) Flows(plan *fabric.Plan, servers []*fabric.Device, devices map[*fabric.Device]map[string]string) ([]Flow, error) {
 	ends := slices.SortedFunc(maps.Keys(l.ends), func(a, b connectionEnd) int {
 		return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.id, b.id), cmp.Compare(a.name, b.name), a.nic-b.nic)
 	})
@@ -103,18 +114,20 @@ func (l *Log) Flows(plan *fabric.Plan, servers []*fabric.Device) ([]Flow, error)
 	}
 	receivers, nicOf := map[[2]string][]connectionEnd{}, map[connectionEnd]NIC{}
 	for _, end := range ends {
-		own := nics[plan.Find(end.host)]
-		switch {
-		case own == nil:
+		server := plan.Find(end.host)
+		if nics[server] == nil {
 			return nil, fmt.Errorf("the log has the host %.80q, which is not in the node list", end.host)
-		case end.nic >= len(own):
-			return nil, fmt.Errorf("%s uses NCCL's NIC %d, and the topology gives it %s; let NCCL_IB_HCA name only those", end.host, end.nic, fabric.Plural(len(own), "NIC"))
-		case !end.sends:
+		}
+		nic, err := l.findNIC(end, nics[server], devices[server])
+		if err != nil {
+			return nil, err
+		}
+		nicOf[end] = nic
+		if !end.sends {
 			for _, key := range l.keysOf(end) {
 				receivers[key] = append(receivers[key], end)
 			}
 		}
-		nicOf[end] = own[end.nic]
 	}
 	var flows []Flow
 	for _, end := range slices.DeleteFunc(ends, func(end connectionEnd) bool { return !end.sends }) {
@@ -130,6 +143,23 @@ func (l *Log) Flows(plan *fabric.Plan, servers []*fabric.Device) ([]Flow, error)
 		return nil, errors.New("the log has no line with `[send] via NET`; run the job with NCCL_DEBUG=INFO")
 	}
 	return flows, nil
+}
+
+// findNIC goes by the device's name where the log and the intent both give it, and otherwise by its place among the server's ports.
+func (l *Log) findNIC(end connectionEnd, nics []NIC, named map[string]string) (NIC, error) {
+	listed := l.devices[end.process]
+	if end.nic < len(listed) && len(named) > 0 {
+		i := slices.IndexFunc(nics, func(nic NIC) bool { return named[strings.ToLower(nic.Near.Port)] == listed[end.nic] })
+		if i < 0 {
+			return NIC{}, fmt.Errorf("%s uses %s, which hosts.rdma-devices gives to none of its ports", end.host, listed[end.nic])
+		}
+		return nics[i], nil
+	}
+	if end.nic >= len(nics) || (listed != nil && len(listed) != len(nics)) {
+		return NIC{}, fmt.Errorf("NCCL has %s on %s, and the topology has %d; name each port's device in the intent's hosts.rdma-devices",
+			fabric.Plural(max(end.nic+1, len(listed)), "NIC"), end.host, len(nics))
+	}
+	return nics[end.nic], nil
 }
 
 // keysOf returns the end's connection in each communicator that it could be in.

@@ -27,7 +27,7 @@ func flowsIn(plan *fabric.Plan, text string) string {
 	if err := log.Read(strings.NewReader(text)); err != nil {
 		return err.Error()
 	}
-	flows, err := log.Flows(plan, plan.Servers[:10])
+	flows, err := log.Flows(plan, plan.Servers[:10], map[*fabric.Device]map[string]string{plan.Servers[0]: {"nic1": "mlx5_7", "nic2": "mlx5_0"}})
 	if err != nil {
 		return err.Error()
 	}
@@ -51,7 +51,10 @@ func TestNCCLsLog(t *testing.T) {
 		{"[receive]", "", "give the logs of all ranks"},
 		{"[send]", "", "run the job with NCCL_DEBUG=INFO"},
 		{"gpu-10", "gpu-11", `"gpu-11", which is not in the node list`},
-		{"NET/IB/1", "NET/IB/2", "gpu-09 uses NCCL's NIC 2, and the topology gives it 2 NICs"},
+		{"NET/IB/1", "NET/IB/2", "NCCL has 3 NICs on gpu-09, and the topology has 2"},
+		{"step 1", "gpu-01:10:11 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE [1]mlx5_7:1/RoCE [RO]; OOB eth0:192.0.2.1<0>", "gpu-01 nic2 > gpu-09 nic2"},
+		{"step 1", "gpu-01:10:11 [0] NCCL INFO NET/IB : Using [0]mlx5_1:1/RoCE", "mlx5_1, which hosts.rdma-devices gives to none"},
+		{"step 1", "gpu-02:10:11 [0] NCCL INFO NET/IB : Using [0]a:1/RoCE [1]b:1/RoCE [2]c:1/RoCE", "NCCL has 3 NICs on gpu-02"},
 		{"loss", strings.Repeat("x", maxLine), "a line is longer than 1 MiB"},
 	} {
 		if got := flowsIn(plan, strings.ReplaceAll(twoCommunicators, c.old, c.replacement)); !strings.Contains(got, c.want) || (c.want == both && got != both) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric"
 )
 
@@ -169,6 +170,28 @@ func TestAllToAllOnUnevenRacksIsSpread(t *testing.T) {
 	solution, err := Solve("a", AllToAll(servers), newSite(t, plan).leaves)
 	if err != nil || solution.Moved == 0 || solution.Overloaded > 0 {
 		t.Errorf("%+v, %v", solution, err)
+	}
+}
+
+func TestAllToAllCountsWhatAFailedLinkSheds(t *testing.T) {
+	plan := designed(t, 128, 1, 16)
+	s, leaf := newSite(t, plan), leafOf(plan.Servers[0].Links()[0])
+	s.leaves[leaf] = api.Placing{Pins: s.leaves[leaf].Pins, Idle: []int{1}}
+	// Eight NICs send 120/127 of their speed over seven links.
+	solution, err := Solve("a", AllToAll(plan.Servers), s.leaves)
+	if err != nil || solution.Moved != 0 || solution.OutOfService != 1 || solution.Overloaded != 14 || solution.Busiest != 1.08 {
+		t.Errorf("%+v, %v", solution, err)
+	}
+}
+
+func TestAJobOnASharedServerLeavesItsPlaneToTheJobThatNeedsIt(t *testing.T) {
+	plan := designed(t, 32, 1, 16)
+	s, servers := newSite(t, plan), shuffled(plan.Servers, rand.New(rand.NewPCG(1, 0)))
+	s.place("large", servers, Ring(servers))
+	before := s.planeOf()
+	s.place("small", plan.Servers[:8], Ring(plan.Servers[:8]))
+	if !maps.Equal(before, s.planeOf()) {
+		t.Error("a job within one rack has moved another's NICs")
 	}
 }
 

@@ -23,7 +23,7 @@ func TestSlurmsScriptNeverStopsAJob(t *testing.T) {
 		{"prolog_slurmctld", `UCENTRAL_TOKEN="unclosed`, echo, "(?i)syntax error|unexpected"},
 	} {
 		dir := t.TempDir()
-		testenv.WriteFile(t, filepath.Join(dir, "settings"), "UCENTRAL_LOCK="+dir+"/lock\n"+c.settings+"\n", 0o600)
+		testenv.WriteFile(t, filepath.Join(dir, "settings"), c.settings+"\n", 0o600)
 		testenv.WriteFile(t, filepath.Join(dir, "ucentral-fabric"), "#!/bin/sh\n"+c.program+"\n", 0o755)
 		testenv.WriteFile(t, filepath.Join(dir, "logger"), "#!/bin/sh\nexec cat\n", 0o755)
 		script := exec.Command(testenv.Repo("packaging/slurm/ucentral-place"))

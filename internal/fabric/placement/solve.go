@@ -35,6 +35,8 @@ type Solution struct {
 	// Overloaded counts the links of the job's leaves that are asked for more than they carry. Busiest is the most, as a share of the speed.
 	Overloaded int     `json:"overloaded-links"`
 	Busiest    float64 `json:"busiest-link"`
+	// OutOfService counts their uplinks that are down or drained.
+	OutOfService int `json:"links-out-of-service"`
 	// Outside counts the flows that no plane carries. They are hashed.
 	Outside int `json:"flows-outside-planes"`
 	// Displaced has, for each other job, how many of its NICs had to change planes.
@@ -100,6 +102,9 @@ func Solve(name string, job Job, answers Leaves) (Solution, error) {
 		if pins == nil || pins.Hosts[host.Address] == planes.None {
 			return Solution{}, fmt.Errorf("%s does not pin %s, the address of %s; push the fabric first", leafOf(nic).Name, host.Address, nic.Near)
 		}
+		if job.from[nic.Cable] == nil && isHeld(host.Address, answers[leafOf(nic)].Placements.Without(name)) {
+			continue // jobs can share a server, and this one has no use for another plane
+		}
 		host.Plane, host.From = pins.Hosts[host.Address], map[string]float64{}
 		for from, share := range job.from[nic.Cable] {
 			host.From[from.Name] = share
@@ -119,6 +124,12 @@ func Solve(name string, job Job, answers Leaves) (Solution, error) {
 		spread(s.own, excess)
 	}
 	return s.solution(job), nil
+}
+
+func isHeld(address netip.Addr, others planes.Placements) bool {
+	return slices.ContainsFunc(others, func(p planes.Placement) bool {
+		return slices.ContainsFunc(p.Hosts, func(host planes.Host) bool { return host.Address == address })
+	})
 }
 
 func (s *solver) addLeaves(withIdle bool) {
@@ -171,6 +182,25 @@ func (s *solver) addOtherJobs(claimed map[netip.Addr]bool) {
 	}
 }
 
+// count adds a leaf's links. What is left in the planes that are out of service is hashed, at best evenly, over the others.
+func (solution *Solution) count(l *leaf, idle []int) {
+	solution.OutOfService += len(idle)
+	working := slices.DeleteFunc(slices.Clone(l.planes), func(plane int) bool { return slices.Contains(idle, plane) })
+	for _, d := range []direction{l.up, l.down} {
+		hashed := 0.0
+		for _, plane := range idle {
+			hashed += d.load[plane]
+		}
+		for _, plane := range working {
+			load := math.Round(1000*(d.load[plane]+hashed/float64(len(working)))/l.capacity) / 1000
+			solution.Busiest = max(solution.Busiest, load)
+			if load > 1 {
+				solution.Overloaded++
+			}
+		}
+	}
+}
+
 func (s *solver) solution(job Job) Solution {
 	leaves := job.Leaves()
 	solution := Solution{
@@ -178,20 +208,13 @@ func (s *solver) solution(job Job) Solution {
 		Displaced: map[string]int{}, Orders: map[*fabric.Device]planes.Placements{},
 	}
 	var names []string
+	ofJob := map[*fabric.Device]bool{}
 	for _, device := range leaves {
-		names = append(names, device.Name)
-		l := s.leaves[device.Name]
-		for _, plane := range l.planes {
-			for _, d := range []direction{l.up, l.down} {
-				solution.Busiest = max(solution.Busiest, math.Round(1000*d.load[plane]/l.capacity)/1000)
-				if d.excess(plane) > 0 {
-					solution.Overloaded++
-				}
-			}
-		}
+		names, ofJob[device] = append(names, device.Name), true
+		solution.count(s.leaves[device.Name], s.answers[device].Idle)
 	}
 	for _, l := range s.order {
-		hosts, changed := map[string][]planes.Host{}, map[string]bool{s.name: l.jobPlanes != nil}
+		hosts, changed := map[string][]planes.Host{}, map[string]bool{s.name: ofJob[l.Device]}
 		for _, t := range l.targets {
 			switch {
 			case t.plane == t.host.Plane:

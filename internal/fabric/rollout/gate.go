@@ -208,6 +208,8 @@ func (g gate) expected(s *fabric.Device, alarm api.Alarm) bool {
 		return true
 	case alarm.Code == "drained":
 		return now.DrainedFor != ""
+	case alarm.Code == "weights-not-installed": // they come from the neighbours, and take effect only once all advertise one
+		return g.waiting[s] || slices.ContainsFunc(s.Neighbours(), func(peer *fabric.Device) bool { return g.waiting[peer] })
 	case alarm.Code == "bfd-down" || strings.HasPrefix(alarm.Code, "cabling-"): // the far end is yet to get its BFD or its name
 		return slices.ContainsFunc(s.Links(), func(l fabric.Link) bool {
 			return g.waiting[l.Far.Device] && now.Port(l.Near.Port) == now.Port(alarm.Resource) || g.waiting[s]
