@@ -22,6 +22,8 @@ type Facts struct {
 	Established map[string]bool
 	// Former is set while the running document is one that was pushed under the former defaults.
 	Former *Former
+	// EarlyMarking is set while the running document is one that was pushed under the former, lower ECN thresholds.
+	EarlyMarking bool
 	// Running has the rules in force. They are only for a choice that cannot be made anew without harm.
 	Running []Rule
 	// Predecessors has the ports that the document's breakout makes, each with the one that had its first lane, or "".

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"ucentral-agent/configdb"
 )
 
 func TestWorkedExamples(t *testing.T) {
@@ -15,18 +17,22 @@ func TestWorkedExamples(t *testing.T) {
 		wire, xoff    int64
 		dynamicTh     int
 		minTh, maxTh  int64
+		// These stay in force for a document that an earlier version took.
+		earlyMin, earlyMax int64
 	}{
-		{100, 5, "low", "balance", 31090432, 32, 44868, 135168, 0, 102400, 409600},
-		{100, 300, "high", "throughput", 31090432, 32, 82115, 246784, -3, 502784, 1726464},
-		{400, 5, "low", "latency", 39193724, 32, 79466, 238592, 0, 204800, 819200},
-		{400, 5, "low", "throughput", 39193724, 32, 79466, 238592, 0, 819200, 3276800},
-		{400, 100, "medium", "balance", 39193724, 32, 127446, 382976, -1, 601088, 2404352},
-		{800, 40, "low", "balance", 87052702, 64, 175265, 526336, 0, 961536, 3846144},
-		{800, 300, "high", "throughput", 87052702, 64, 437891, 1313792, -3, 1208320, 4833280},
+		{100, 5, "low", "balance", 31090432, 32, 44868, 135168, 0, 942080, 4194304, 102400, 409600},
+		{100, 300, "high", "throughput", 31090432, 32, 82115, 246784, -3, 777216, 1726464, 502784, 1726464},
+		{400, 5, "low", "latency", 39193724, 32, 79466, 238592, 0, 204800, 819200, 204800, 819200},
+		{400, 5, "low", "throughput", 39193724, 32, 79466, 238592, 0, 1186816, 13122560, 819200, 3276800},
+		{400, 100, "medium", "balance", 39193724, 32, 127446, 382976, -1, 1152000, 7838720, 601088, 2404352},
+		{800, 40, "low", "balance", 87052702, 64, 175265, 526336, 0, 1338368, 15385600, 961536, 3846144},
+		{800, 300, "high", "throughput", 87052702, 64, 437891, 1313792, -3, 1208320, 4835328, 1208320, 4833280},
 	} {
 		f := newFixture(c.ports, c.gbps*1000)
 		f.image.HeadroomTable, f.pool()["size"] = "", fmt.Sprint(c.shared+20000000)
-		r := f.accept(t, fmt.Sprintf(`[{"select-ports":"*","cable-length":%d,"incast-level":%q,"traffic-model":%q}]`, c.metres, c.incast, c.model))
+		f.earlyMarking = true // which a push does not heed
+		document := fmt.Sprintf(`[{"select-ports":"*","cable-length":%d,"incast-level":%q,"traffic-model":%q}]`, c.metres, c.incast, c.model)
+		r := f.accept(t, document)
 		g, wire := r.Groups[0], link{int64(c.gbps) * 1000, int64(c.metres), 9100}.wireBytes()
 		if wire != c.wire || g.Xoff != c.xoff || g.DynamicTh != c.dynamicTh || g.MinTh != c.minTh || g.MaxTh != c.maxTh {
 			t.Errorf("want %+v, got W %d and %+v", c, wire, g)
@@ -35,6 +41,24 @@ func TestWorkedExamples(t *testing.T) {
 		probability := map[string]string{"latency": "20", "balance": "10", "throughput": "5"}[c.model]
 		if len(wred) != 13 || wred["red_min_threshold"] != itoa(c.minTh) || wred["green_max_threshold"] != itoa(c.maxTh) || wred["yellow_drop_probability"] != probability {
 			t.Errorf("want %+v, got %v", c, wred)
+		}
+		f.cages = configdb.NewPorts(f.db, nil).Cages
+		if running := f.accept(t, document).Groups[0]; running.MinTh != c.earlyMin || running.MaxTh != c.earlyMax {
+			t.Errorf("want %+v, got %+v for the running document", c, running)
+		}
+	}
+}
+
+func TestOneGivenThresholdMovesTheOther(t *testing.T) {
+	for given, want := range map[string][2]int64{
+		`"min-th":409600`:  {409600, 1638400},
+		`"max-th":409600`:  {204800, 409600},
+		`"max-th":20000`:   {18432, 20000},
+		`"max-th":9000000`: {1048576, 9000000},
+	} {
+		g := newFixture(32, 100000).accept(t, `[{"select-ports":"*","ecn":{`+given+`}}]`).Groups[0]
+		if got := [2]int64{g.MinTh, g.MaxTh}; got != want {
+			t.Errorf("%s gives %v, want %v", given, got, want)
 		}
 	}
 }

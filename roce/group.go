@@ -51,7 +51,7 @@ func (t *translation) groupsOf(e *entry) []*group {
 		t.findHeadroom(g)
 		t.findPausePoint(g)
 		if e.ecn {
-			g.marking = markingFor(e, g.link, g.pause, t.portCount())
+			g.marking = markingFor(e, g.link, g.pause, t.portCount(), t.facts.EarlyMarking && t.facts.Ports.Following())
 			g.checkMarking()
 		}
 	}
@@ -176,7 +176,7 @@ func (t *translation) ecnProfile(g *group) string {
 		"traffic-model": g.model, "f": fmt.Sprint(m.factor), "BDP": itoa(int64(m.bdp)), "cap": itoa(m.cap),
 		"B (shared buffer)": itoa(g.pause.shared), "P (ports)": itoa(t.portCount()), "dynamic-th": itoa(g.pause.dynamicTh),
 	}
-	formula := markingFormula + "; f and the probability follow the traffic model"
+	formula := m.formula + "; f and the probability follow the traffic model"
 	if t.pool.static {
 		delete(inputs, "dynamic-th")
 		formula += "; the pool is static, so both limits are static_th"

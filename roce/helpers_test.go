@@ -23,10 +23,11 @@ const testTable = `# speed cable size xon xoff threshold xon_offset
 
 // fixture is a switch to translate for.
 type fixture struct {
-	db, state configdb.DB
-	image     configdb.Image
-	cages     []int
-	running   []configdb.Rule
+	db, state    configdb.DB
+	image        configdb.Image
+	cages        []int
+	running      []configdb.Rule
+	earlyMarking bool
 }
 
 // newFixture has the shape of SONiC's stock templates, with ports Ethernet0, Ethernet1 ...
@@ -93,7 +94,7 @@ func (f *fixture) try(t testing.TB, text string) result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	facts := &configdb.Facts{DB: f.db, State: f.state, Image: f.image, Ports: configdb.NewPorts(f.db, f.cages), Running: f.running}
+	facts := &configdb.Facts{DB: f.db, State: f.state, Image: f.image, Ports: configdb.NewPorts(f.db, f.cages), Running: f.running, EarlyMarking: f.earlyMarking}
 	rules, summary := Translate(root.Get("third-party").Get("fabric"), facts)
 	return result{summary, rules, configdb.Overlay(f.db, rules), report.Problems}
 }

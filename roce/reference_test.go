@@ -82,6 +82,37 @@ func TestRenderedConfigurationsAreValidYANG(t *testing.T) {
 	}
 }
 
+// docs/roce.md quotes these, as what real buffers leave of the default.
+func TestThresholdsOnVendorsBuffers(t *testing.T) {
+	for _, c := range []struct {
+		platform, buffers, incast string
+		minTh, maxTh              int64
+	}{
+		{"arista-7050cx3-32x100g", "traditional", "low", 887808, 4194304},
+		{"arista-7050cx3-32x100g", "traditional", "medium", 863232, 4194304},
+		{"arista-7050cx3-32x100g", "traditional", "high", 739328, 1726464},
+		{"dell-z9332f-32x400g", "traditional", "low", 1031168, 7692288},
+		{"dell-z9332f-32x400g", "traditional", "medium", 1031168, 5598208},
+		{"dell-z9332f-32x400g", "traditional", "high", 932864, 2177024},
+		{"marvell-tl10-64x800g", "traditional", "low", 1338368, 15385600},
+		{"marvell-tl10-64x800g", "traditional", "medium", 1318912, 15385600},
+		{"marvell-tl10-64x800g", "traditional", "high", 1208320, 4835328},
+		{"nvidia-sn5600-64x800g", "dynamic", "low", 956416, 15385600},
+		{"nvidia-sn5600-64x800g", "dynamic", "medium", 942080, 12630016},
+		{"nvidia-sn5600-64x800g", "dynamic", "high", 864256, 3508224},
+	} {
+		db, err := configdb.ParseJSON(testenv.ReadFile(t, testenv.Reference(t, fmt.Sprintf("data/sonic/configs/rendered-%s-%s.json", c.platform, c.buffers))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := fixture{db: db, image: configdb.Image{HeadroomTable: platformTable(t, c.platform)}}
+		g := f.accept(t, `[{"select-ports":"1-32","cable-length":"40m","incast-level":"`+c.incast+`"}]`).Groups[0]
+		if g.MinTh != c.minTh || g.MaxTh != c.maxTh {
+			t.Errorf("want %+v, got %d and %d", c, g.MinTh, g.MaxTh)
+		}
+	}
+}
+
 func TestConfigurationsOfRealSwitches(t *testing.T) {
 	for _, name := range []string{"upstream-s6000-traditional.json", "upstream-msn4700-dynamic-raw.json"} {
 		db, err := configdb.ParseJSON(testenv.ReadFile(t, testenv.Reference(t, "data/sonic/configs", name)))

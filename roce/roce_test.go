@@ -233,7 +233,7 @@ func TestEachCauseIsOneProblem(t *testing.T) {
 		`"ecn":true`:                                  `roce[0].ecn: found true`,
 		`"ecn":{"min-th":300000,"max-th":200000}`:     `roce[0].ecn.max-th: found 200000`,
 		`"ecn":{"max-th":2147483648}`:                 `to 2147483647`,
-		`"ecn":{"max-th":100000}`:                     `set min-th too`,
+		`"ecn":{"max-th":10000}`:                      `set min-th too`,
 		`"ecn":{"min-th":50000000}`:                   `set max-th too`,
 		`"ecn":{"min-th":400}`:                        `at least 18200 bytes`,
 		`"ecn":{"probability":0}`:                     `from 1 to 100`,

@@ -313,3 +313,21 @@ func TestADocumentOfTheFirstReleaseKeepsItsMeaning(t *testing.T) {
 		t.Errorf("pushing it again would shut a port, and gives %q", found)
 	}
 }
+
+// No setting gives an earlier version's thresholds, so import states them, or adopts them where they differ by speed.
+func TestImportKeepsEarlierECNThresholds(t *testing.T) {
+	for speed, wanted := range map[string]string{"100000": `"max-th": 479232`, "40000": `"adopt": true`} {
+		db := factory()
+		db["PORT|Ethernet4"]["speed"] = speed
+		facts := factsOf(db)
+		facts.Ports, facts.EarlyMarking = configdb.NewPorts(db, facts.Ports.Cages), true
+		rows := accepted(t, `{"third-party": {"fabric": {"version": 1, "roce": [{"select-ports": ["*"], "cable-length": "40m"}]}}}`, facts).rows
+		text, notes, err := document.Import(*factsOf(rows))
+		if err != nil || !strings.Contains(string(text), wanted) {
+			t.Fatalf("%s is not in %s; %q, %v", wanted, text, notes, err)
+		}
+		if changes := configdb.Diff(rows, accepted(t, string(text), factsOf(rows)).rows); len(changes) > 0 {
+			t.Errorf("%s changes %+v", text, changes)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -43,6 +44,70 @@ func TestANewVersionShowsItsValuesAndWaitsForAPush(t *testing.T) {
 	s.notified("alarm", `"cleared"`)
 	if mtu := s.rows()[key]["mtu"]; mtu != "9000" {
 		t.Errorf("after the push the MTU is %s", mtu)
+	}
+}
+
+func TestEarlierECNThresholdsStayUntilAPush(t *testing.T) {
+	const key = "WRED_PROFILE|roce_p1_100g_ecn"
+	const earlier, later = "119808-479232", "1015808-4194304"
+	document := []byte(`{"third-party": {"fabric": {"version": 1, "roce": [{"select-ports": ["*"], "cable-length": "40m"}]}}}`)
+	for edition := range 2 {
+		s := newSite(t)
+		s.standIn("systemctl", "")
+		holds := func(after, wanted string) {
+			t.Helper()
+			must(call[api.PlanView](s.box, "plan", api.Order{Document: "{}"}))(t) // waits for a repair under way
+			row := s.rows()[key]
+			if found := row["green_min_threshold"] + "-" + row["green_max_threshold"]; found != wanted {
+				t.Fatalf("edition %d, after %s: the thresholds are %s, wanted %s", edition, after, found, wanted)
+			}
+		}
+		must(s.online().gateway.Push(t.Context(), serial, document))(t)
+		s.kill()
+
+		// The state and the rows become those of an earlier version.
+		files := store.Of(sonic.Host(s.root))
+		state := must(files.Load())(t).State
+		state.Intent.Inputs.Agent, state.Intent.Inputs.Defaults = "v0.0.1", edition
+		for _, rule := range state.Intent.Translation.Rules {
+			if slices.Contains(rule.Keys, key) {
+				for _, colour := range []string{"green", "yellow", "red"} {
+					rule.Set[colour+"_min_threshold"], rule.Set[colour+"_max_threshold"], _ = strings.Cut(earlier, "-")
+				}
+				check(t, s.config.HSet(t.Context(), key, map[string]string(rule.Set)).Err())
+			}
+		}
+		check(t, files.SaveState(state))
+		saved := s.rows()
+		s.file(sonic.SavedConfigPath, string(saved.JSON()))
+
+		s.online().prints("new-calculation", "status")
+		holds("a restart", earlier)
+
+		check(t, s.config.Del(t.Context(), key).Err())
+		s.awaitField(key, "ecn", "ecn_all")
+		holds("a repair", earlier)
+
+		connects := s.gateway.Device(serial).Connects
+		s.reboot(saved)
+		must(s.gateway.WaitNotification(t.Context(), serial, "connect", connects))(t)
+		holds("a reboot", earlier)
+
+		uuid := s.status().UUID + 100
+		check(t, s.gateway.Store(serial, uuid, document))
+		s.online().shows(fmt.Sprint(uuid), func() string { return fmt.Sprint(s.status().UUID) })
+		holds("a resync", earlier)
+
+		check(t, s.config.HSet(t.Context(), "PORT|Ethernet4", "speed", "40000").Err())
+		s.awaitField("QUEUE|Ethernet4|3", "wred_profile", "roce_p1_40g_ecn")
+		holds("another port's new speed", earlier)
+
+		s.file("document.json", string(document))
+		s.prints("green_max_threshold: 479232 -> 4194304", "plan", s.path("document.json"))
+		holds("a plan", earlier)
+
+		must(s.gateway.Push(t.Context(), serial, document))(t)
+		holds("a push", later)
 	}
 }
 

@@ -56,7 +56,8 @@ func Migrate(host sonic.Host, files store.Store) ([]configdb.Change, error) {
 	base := tables.Kinds.Baseline(saved, held)
 	dropLeftovers(base, model, files, state.Revision)
 	facts := &configdb.Facts{
-		DB: base, Ports: configdb.NewPorts(base, intent.Inputs.Cages), Learned: intent.Inputs.Learned, Former: intent.Former(), Running: intent.Translation.Rules,
+		DB: base, Ports: configdb.NewPorts(base, intent.Inputs.Cages), Learned: intent.Inputs.Learned,
+		Former: intent.Former(), EarlyMarking: intent.EarlyMarking(), Running: intent.Translation.Rules,
 		Image: configdb.Image{Model: model, Release: host.Version().Number(), ASIC: host.Version().ASIC, FRR: intent.Inputs.FRR},
 	}
 	if intent.Translation.RoCE.FromTemplates {

@@ -48,11 +48,14 @@ type Inputs struct {
 }
 
 // CurrentDefaults is the edition that a push gets.
-const CurrentDefaults = 1
+const CurrentDefaults = 2
+
+// EarlyMarking reports whether the intent's document was pushed before edition 2 raised the ECN thresholds.
+func (i *Intent) EarlyMarking() bool { return i.Document != "" && i.Inputs.Defaults < 2 }
 
 // Former returns nil unless the intent's document was pushed under the first release's defaults.
 func (i *Intent) Former() *configdb.Former {
-	if i.Document == "" || i.Inputs.Defaults == CurrentDefaults {
+	if i.Document == "" || i.Inputs.Defaults > 0 {
 		return nil
 	}
 	former := &configdb.Former{BroughtUp: map[string]bool{}}

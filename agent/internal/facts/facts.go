@@ -51,7 +51,7 @@ func (g *Gatherer) ForRunning(ctx context.Context, base configdb.DB, running *st
 func (g *Gatherer) gather(ctx context.Context, base configdb.DB, running *store.Intent, learned configdb.Learned, following *store.Inputs) (*configdb.Facts, store.Inputs, error) {
 	version := g.Host.Version()
 	facts := &configdb.Facts{DB: base, Learned: learned, Image: configdb.Image{Release: version.Number(), ASIC: version.ASIC}}
-	facts.Former, facts.Running = running.Former(), running.Translation.Rules
+	facts.Former, facts.EarlyMarking, facts.Running = running.Former(), running.EarlyMarking(), running.Translation.Rules
 	inputs := store.Inputs{Agent: g.Version, Defaults: store.CurrentDefaults, Image: version.Build, Learned: learned, Lanes: map[string]string{}}
 	inputs.Passwords = running.Inputs.Passwords
 	inputs.FRR = g.frrVersion(ctx, following, inputs.Image)

@@ -112,7 +112,7 @@ func (p *push) run(ctx context.Context) api.Outcome {
 	if c == nil {
 		return refusalFor(proposed.problems)
 	}
-	if p.Origin == ucentral.Requested && hash == current.ControllerHash {
+	if p.onlyRenumbers(hash) {
 		return p.renumber()
 	}
 	if failure := p.Records.EarlierFailure(hash, p.Origin != ucentral.Pushed); failure != nil && !p.Retry {
@@ -184,6 +184,14 @@ func (p *push) run(ctx context.Context) api.Outcome {
 	outcome := p.applied(proposed)
 	outcome.JournalMs = (disk + c.preparing).Seconds() * 1000
 	return outcome
+}
+
+// onlyRenumbers reports whether a resync brings a document that the switch has taken before, and must not take anew.
+func (p *push) onlyRenumbers(hash string) bool {
+	current := p.Records.State
+	// Nobody asked for a resync, so it must not move the running document to newer defaults.
+	keepsDefaults := hash == current.Intent.Translation.Hash && current.Intent.Inputs.Defaults != store.CurrentDefaults
+	return hash == current.ControllerHash && (p.Origin == ucentral.Requested || (p.Origin == ucentral.Stored && keepsDefaults))
 }
 
 // admit returns an error unless the request may be looked at. It finishes any undo that is still due.
