@@ -196,8 +196,9 @@ func (b *box) start() *box {
 	return b
 }
 
+// notRunning also counts a socket that does not answer. A child that a killed agent was starting can hold the old one for a moment.
 func notRunning(err error) error {
-	if err != nil && strings.Contains(err.Error(), "not running") {
+	if err != nil && (strings.Contains(err.Error(), "not running") || strings.Contains(err.Error(), "did not answer")) {
 		return err
 	}
 	return nil

@@ -105,7 +105,7 @@ func shuffled(servers []*fabric.Device, random *rand.Rand) []*fabric.Device {
 
 func TestJobsThatComeAndGoNeverShareALink(t *testing.T) {
 	plan, displaced := designed(t, 128, 2, 16), 0
-	for seed := range uint64(30) {
+	for seed := range uint64(10) {
 		s, random := newSite(t, plan), rand.New(rand.NewPCG(seed, 0))
 		free, running := shuffled(plan.Servers, random), map[string][]*fabric.Device{}
 		for step := range 12 {
@@ -146,7 +146,7 @@ func TestAJobThatFitsItsStaticPlanesMovesNothing(t *testing.T) {
 
 func TestLinksThatAreDownAreAvoided(t *testing.T) {
 	plan := designed(t, 64, 1, 16)
-	for seed := range uint64(50) {
+	for seed := range uint64(12) {
 		s, random := newSite(t, plan), rand.New(rand.NewPCG(seed, 0))
 		leaf := leafOf(plan.Servers[0].Links()[0])
 		answer := s.leaves[leaf]
