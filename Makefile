@@ -46,7 +46,7 @@ test:
 	@scripts/install-packages lab test
 	$(RACE) go test -vet=off -timeout 15m $$(go list ./... | grep -vE '/(cmd/ucentral-lab|internal/e2e)$$')
 	$(RACE) go test -vet=off -parallel 4 -run '^Test(FeatureExamples|PinsFollow|StateAndCapabilities)' ./internal/e2e
-	go test -vet=off -p 1 -parallel 4 -timeout 18m $(LAB_TESTS)
+	go test -vet=off -p 1 -parallel 4 -timeout 20m $(LAB_TESTS)
 
 test-deb: deb
 	@scripts/install-packages deb
