@@ -185,7 +185,9 @@ func TestCertificateUpdateAndTransfer(t *testing.T) {
 	if left := must(filepath.Glob(s.path("etc/ucentral/*.pem*")))(t); len(left) != 3 || s.text("etc/ucentral/cert.pem") != before {
 		t.Errorf("refused certificates left %v, or were installed", left)
 	}
+	connected := must(s.gateway.WaitNotification(t.Context(), serial, "connect", 0))(t)
 	s.answers("certupdate", offer(s.ca, controller.Identity{Name: serial}), 0, "replaced")
+	must(s.gateway.WaitNotification(t.Context(), serial, "connect", connected.Number))(t)
 	s.notified("alarm", `"cleared"`)
 
 	transfer := func(to *controller.Controller) params {
@@ -194,7 +196,6 @@ func TestCertificateUpdateAndTransfer(t *testing.T) {
 		return params{"server": "127.0.0.1", "port": port}
 	}
 	next := s.serve(s.ca, "127.0.0.1")
-	must(s.gateway.WaitDevice(t.Context(), serial))(t)
 	s.answers("transfer", transfer(s.serve(stranger, "127.0.0.1")), 2, "stays with this controller")
 	s.answers("transfer", transfer(next), 0, "moving")
 	must(next.WaitDevice(t.Context(), serial))(t)

@@ -1,6 +1,7 @@
 package ucentral
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,7 @@ type Call struct {
 	frame   []byte
 	from    *session
 	replied bool
+	outcome string
 	// acknowledged is when the first reply was sent.
 	acknowledged time.Time
 }
@@ -45,6 +47,9 @@ func (c *Call) Reply(code int, text string) {
 	c.replied = true
 	c.send(Status{Error: code, Text: text})
 }
+
+// Conclude sets the text of the success that is sent once the handler has returned. By then it has let go of what the next command needs.
+func (c *Call) Conclude(text string) { c.outcome = text }
 
 func (c *Call) send(status Status) {
 	c.from.reply(c.cmd, status, nil)
@@ -118,6 +123,6 @@ func (c *Client) runJob(ctx context.Context, j job) {
 		c.log.Error("a command failed", "method", j.cmd.method, "error", err)
 		c.Log(syslogError, j.cmd.method+" failed: "+err.Error())
 	case !j.replied:
-		j.Reply(Applied, "done")
+		j.Reply(Applied, cmp.Or(j.outcome, "done"))
 	}
 }

@@ -61,7 +61,7 @@ func (s Switch) updateCertificates(ctx context.Context, call *ucentral.Call) err
 			return err
 		}
 	}
-	call.Reply(ucentral.Applied, "certificates replaced, valid until "+link.CertificateExpiry.UTC().Format("2006-01-02")+"; connecting anew")
+	call.Conclude("certificates replaced, valid until " + link.CertificateExpiry.UTC().Format("2006-01-02") + "; connecting anew")
 	return nil
 }
 
@@ -122,6 +122,6 @@ func (s Switch) transfer(ctx context.Context, call *ucentral.Call) error {
 		return err
 	}
 	call.Link.Redirect(trial.Server, trial.ServerName)
-	call.Reply(ucentral.Applied, "moving to "+trial.Server)
+	call.Conclude("moving to " + trial.Server)
 	return nil
 }
