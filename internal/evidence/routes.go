@@ -28,9 +28,12 @@ func (v *View) Routes() map[string][]Route {
 	return v.routeIndex
 }
 
+// RouteReader returns what BGPRoutes does. Several checks can share one reading through it.
+type RouteReader func() (map[string][]string, error)
+
 // MissingRoutes returns a finding if BGP has chosen routes that the ASIC does not hold. Sessions prove nothing of that:
 // zebra, fpmsyncd and orchagent lie between. The routes are counted, since listing them costs FRR seconds in a large fabric.
-func (o Observer) MissingRoutes(ctx context.Context, config configdb.DB, received int) (*Finding, error) {
+func (o Observer) MissingRoutes(ctx context.Context, inASIC RouteReader, received int) (*Finding, error) {
 	chosen, err := o.Routing.InstalledBGPRoutes(ctx)
 	if err == nil && chosen == 0 && received > 0 {
 		return Unknown("BGP has received %d prefixes, and zebra has installed none", received), nil
@@ -38,7 +41,7 @@ func (o Observer) MissingRoutes(ctx context.Context, config configdb.DB, receive
 	if err != nil || chosen == 0 {
 		return nil, err
 	}
-	routes, err := o.BGPRoutes(ctx, config)
+	routes, err := inASIC()
 	held := len(routes)
 	if err != nil || held >= chosen {
 		return nil, err

@@ -30,6 +30,11 @@ type Reader struct {
 
 // View compares BGP and the ASIC with the document and the placements.
 func (r Reader) View(ctx context.Context) (api.PinsView, error) {
+	return r.ViewOf(ctx, func() (map[string][]string, error) { return r.routes(ctx, r.Snapshot()) })
+}
+
+// ViewOf is View for a caller that reads the ASIC's routes anyway.
+func (r Reader) ViewOf(ctx context.Context, readRoutes evidence.RouteReader) (api.PinsView, error) {
 	k := r.Snapshot()
 	pins, view := k.State.Intent.Translation.Paths.Pins, api.PinsView{Planes: []api.PlaneView{}, Hosts: []api.HostView{}}
 	if pins == nil {
@@ -39,7 +44,7 @@ func (r Reader) View(ctx context.Context) (api.PinsView, error) {
 	if err != nil {
 		return view, err
 	}
-	inASIC, err := r.routes(ctx, k)
+	inASIC, err := readRoutes()
 	if err != nil {
 		return view, err
 	}

@@ -1,11 +1,18 @@
 package pins
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 	"testing"
 
+	"ucentral-agent/agent/internal/records"
+	"ucentral-agent/internal/api"
+	"ucentral-agent/internal/frr"
 	"ucentral-agent/internal/planes"
+	"ucentral-agent/internal/sonic"
+	"ucentral-agent/internal/store"
+	"ucentral-agent/internal/testenv"
 )
 
 func TestOnlyThePlanesOwnNextHopCounts(t *testing.T) {
@@ -28,5 +35,35 @@ func TestOnlyThePlanesOwnNextHopCounts(t *testing.T) {
 		if !strings.Contains(view.Problem, c.want) || (c.want == "") != (view.Problem == "") || view.Planes[1].InASIC != c.held {
 			t.Errorf("%+v: got %+v", c, view)
 		}
+	}
+}
+
+func TestAPlacementIsAnsweredOnlyOnceFRRHasIt(t *testing.T) {
+	host, state := sonic.Host(t.TempDir()), &store.State{}
+	state.Intent.Translation.Paths.Pins = &planes.Pins{Hosts: planes.Assignment{netip.MustParseAddr("10.10.1.2"): 2}}
+	// FRR has the old plane at the first look.
+	testenv.WriteFile(t, host.Path("usr/bin/vtysh"), `#!/bin/sh
+tag=`+planes.Tag(2)+`
+[ -e "$0.asked" ] || tag=`+planes.Tag(1)+`
+echo >>"$0.asked"
+echo "router bgp 65101
+ no bgp network import-check
+ address-family ipv4 unicast
+  network 10.10.1.2/32 route-map $tag"
+`, 0o755)
+	reader := Reader{FRR: frr.Client{Host: host}, Snapshot: func() *records.Snapshot { return &records.Snapshot{State: state} }}
+	place := reader.Proving(func(context.Context, api.Order) (api.Done, error) { return api.Done{}, nil })
+
+	_, err := place(t.Context(), api.Order{})
+	looks := len(testenv.ReadFile(t, host.Path("usr/bin/vtysh.asked")))
+	if err != nil || looks != 2 {
+		t.Errorf("after %d looks: %v", looks, err)
+	}
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = place(ended, api.Order{})
+	if err == nil || !strings.Contains(err.Error(), "not in force yet") {
+		t.Errorf("with no answer from FRR: %v", err)
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"ucentral-agent/internal/planes"
 )
 
-// KeepImportCheck gives FRR the import check of some rows, once some changes have led to them. Pinned hosts need it off.
+// keepImportCheck gives FRR the import check of some rows, once some changes have led to them. Pinned hosts need it off.
 // The boot template cannot turn it off, and frrcfgd replays no row in the routing mode of 202411 and older.
 // And where the field is deleted, frrcfgd turns the check off, although FRR's default is on.
-func (r *Restorer) KeepImportCheck(ctx context.Context, rows configdb.DB, changes []configdb.Change) {
+func (r *Restorer) keepImportCheck(ctx context.Context, read configReader, rows configdb.DB, changes []configdb.Change) {
 	globals := rows[configdb.BGPGlobals]
 	off := planes.InUse(rows) && globals[planes.ImportCheck] == "false"
 	deleted := slices.ContainsFunc(changes, func(c configdb.Change) bool {
@@ -20,7 +20,7 @@ func (r *Restorer) KeepImportCheck(ctx context.Context, rows configdb.DB, change
 	if !off && !deleted {
 		return
 	}
-	running, err := r.Routing.RunningConfig(ctx)
+	running, err := read()
 	if err == nil {
 		err = r.Routing.Configure(ctx, running.ImportCheckSteps(globals["local_asn"], deleted))
 	}

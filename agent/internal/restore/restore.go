@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"ucentral-agent/agent/internal/alarms"
@@ -40,6 +41,17 @@ type Restorer struct {
 // All restores whatever is missing of the rules that CONFIG_DB holds.
 func (r *Restorer) All(ctx context.Context, live configdb.DB, rules []configdb.Rule) error {
 	return errors.Join(r.restoreVNIs(ctx, live, rules), r.retryPins(ctx, live, rules), r.restoreHops(ctx, rules))
+}
+
+// configReader returns FRR's running configuration.
+type configReader = func() (frr.Config, error)
+
+// KeepFRR gives FRR what some rows need and SONiC does not pass on, once some changes have led to them.
+// It reads FRR at most once, since each vtysh can take a second.
+func (r *Restorer) KeepFRR(ctx context.Context, rows configdb.DB, changes []configdb.Change) {
+	read := sync.OnceValues(func() (frr.Config, error) { return r.Routing.RunningConfig(ctx) })
+	r.keepSource(ctx, read, rows)
+	r.keepImportCheck(ctx, read, rows, changes)
 }
 
 // UnresolvedPorts returns the agent's BGP ports that orchagent leaves out of its routes for want of their next hop.

@@ -15,23 +15,23 @@ import (
 
 // SourceSteps returns what FRR lacks for the loopback of some rows to be that source.
 // It returns none while Linux does not have the address, since it would refuse every route.
-func SourceSteps(ctx context.Context, databases evidence.Databases, read func(context.Context) (frr.Config, error), rows configdb.DB) ([]frr.Step, error) {
+func SourceSteps(ctx context.Context, databases evidence.Databases, read configReader, rows configdb.DB) ([]frr.Step, error) {
 	address := rows[configdb.BGPGlobals]["router_id"]
 	key := "INTERFACE_TABLE|" + configdb.Part(bgp.Loopback, 1) + "|" + address + "/32"
 	state, err := databases.Rows(ctx, configdb.StateDB, []string{key})
 	if err != nil || state[key]["state"] != "ok" {
 		return nil, err
 	}
-	running, err := read(ctx)
+	running, err := read()
 	if err != nil {
 		return nil, err
 	}
 	return running.SourceSteps(address), nil
 }
 
-// KeepSource gives FRR the source address of some rows. A failure shows in status, and the next look tries again.
-func (r *Restorer) KeepSource(ctx context.Context, rows configdb.DB) {
-	steps, _ := SourceSteps(ctx, r.Databases, r.Routing.RunningConfig, rows)
+// keepSource gives FRR the source address of some rows. A failure shows in status, and the next look tries again.
+func (r *Restorer) keepSource(ctx context.Context, read configReader, rows configdb.DB) {
+	steps, _ := SourceSteps(ctx, r.Databases, read, rows)
 	complaint := ""
 	if err := r.Routing.Configure(ctx, steps); err != nil {
 		complaint = err.Error()

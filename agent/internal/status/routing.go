@@ -76,7 +76,8 @@ func (r *Reporter) observeRouting(ctx context.Context, observer evidence.Observe
 		r.RequestRepair()
 		return api.Section{State: api.Failed, Reason: "the ASIC has no next hop on " + configdb.Brief(unresolved) + ", so no route uses it"}
 	}
-	missing, err := observer.MissingRoutes(ctx, live, received)
+	inASIC := sync.OnceValues(func() (map[string][]string, error) { return observer.BGPRoutes(ctx, live) })
+	missing, err := observer.MissingRoutes(ctx, inASIC, received)
 	switch {
 	case err != nil:
 		return unchecked(err.Error())
@@ -88,7 +89,7 @@ func (r *Reporter) observeRouting(ctx context.Context, observer evidence.Observe
 	if section, lacking := r.observeBFD(ctx, live, peers.Names(wanted)); lacking {
 		return section
 	}
-	steps, err := restore.SourceSteps(ctx, r.Databases, observer.Routing.RunningConfig, live)
+	steps, err := restore.SourceSteps(ctx, r.Databases, func() (frr.Config, error) { return observer.Routing.RunningConfig(ctx) }, live)
 	if err != nil {
 		return unchecked(err.Error())
 	}
@@ -101,7 +102,7 @@ func (r *Reporter) observeRouting(ctx context.Context, observer evidence.Observe
 		return api.Section{State: api.Confirmed, Reason: reason + ", under bgpcfgd"}
 	}
 	if planes.InUse(live) {
-		pinned := r.observePins(ctx)
+		pinned := r.observePins(ctx, inASIC)
 		if pinned.State != api.Confirmed {
 			return pinned
 		}
@@ -114,8 +115,8 @@ func (r *Reporter) observeRouting(ctx context.Context, observer evidence.Observe
 }
 
 // observePins follows each pinned route to its next hop in the ASIC. One that differs may be on its way, and its subnet still leads there.
-func (r *Reporter) observePins(ctx context.Context) api.Section {
-	view, err := r.Pins.View(ctx)
+func (r *Reporter) observePins(ctx context.Context, inASIC evidence.RouteReader) api.Section {
+	view, err := r.Pins.ViewOf(ctx, inASIC)
 	switch {
 	case err != nil:
 		return unchecked(err.Error())

@@ -119,8 +119,7 @@ func (st *stages) force(ctx context.Context, c *change) error {
 // keepFRR ends every change and every look, since a start of bgp loses the source address, and can lose the pinned hosts.
 func (st *stages) keepFRR(ctx context.Context, c *change) {
 	if c.wantedMode != "" && !c.skipsFRR() {
-		st.restorer.KeepSource(ctx, c.target)
-		st.restorer.KeepImportCheck(ctx, c.target, c.changes)
+		st.restorer.KeepFRR(ctx, c.target, c.changes)
 	}
 }
 
