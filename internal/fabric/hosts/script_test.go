@@ -142,7 +142,8 @@ func TestNICsInOneSubnetKeepTheirOwnRoutesAndARP(t *testing.T) {
 	s := newSite(t, "hosts: {nic: dcb, rdma-devices: {nic1: rdma_nic1, nic2: rdma_nic2}}")
 	s.replace("topology.csv", "leaf-2,Ethernet64", "leaf-1,Ethernet60")
 	m := newMachine(s, "ice")
-	m.expect(0, "out/gpu-1/ucentral-roce apply", "check", "nic2 route to its subnet: dev nic2", "nic2 arp_ignore: 2", "dcb has no say in ECN")
+	m.expect(3, "out/gpu-1/ucentral-roce apply", "check", "nic2 route to its subnet: dev nic2", "nic2 arp_ignore: 2",
+		"UNKNOWN  nic1 ECN and CNPs: dcb has no say", "0 wrong, 2 could not be checked")
 	m.holds(m.read("root/state/calls"), "dcb app replace dev nic2 dscp-prio 26:3 48:6\ndcb pfc set dev nic2 prio-pfc all:off 3:on\n")
 }
 
