@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -75,6 +76,44 @@ func (c *Cable) Address() netip.Prefix {
 	return *c.address
 }
 
+// Claim is a NIC that needs an address in its gateway's subnet.
+type Claim struct {
+	NIC     End
+	Gateway netip.Prefix
+}
+
+// Number returns an address for each claim: the book's if that still fits, or else the first that is not taken.
+// Where the subnet has none left, the address is invalid. It adds the addresses to taken.
+func (p *Plan) Number(book *AddressBook, taken map[netip.Addr]bool, claims []Claim) []netip.Addr {
+	addresses := make([]netip.Addr, len(claims))
+	for i, claim := range claims {
+		earlier := book.Of(claim.NIC)
+		if !IsHost(claim.Gateway, earlier) {
+			continue
+		}
+		if taken[earlier] {
+			p.problem(Addressing, book.Path, 0, "%s has %s, as does a switch or another NIC; remove its entry to renumber it", claim.NIC, earlier)
+		}
+		addresses[i], taken[earlier] = earlier, true
+	}
+	next := map[netip.Prefix]netip.Addr{}
+	for i, claim := range claims {
+		if addresses[i].IsValid() {
+			continue
+		}
+		subnet := claim.Gateway.Masked()
+		address := cmp.Or(next[subnet], subnet.Addr())
+		for subnet.Contains(address) && (taken[address] || !IsHost(subnet, address)) {
+			address = address.Next()
+		}
+		next[subnet] = address
+		if subnet.Contains(address) {
+			addresses[i], taken[address] = address, true
+		}
+	}
+	return addresses
+}
+
 // addressNICs gives each NIC its address, which pinned documents name. It returns the book of a folder if that has changed.
 func (p *Plan) addressNICs(dir string) (*AddressBook, error) {
 	book, err := ReadAddressBook(dir)
@@ -83,30 +122,21 @@ func (p *Plan) addressNICs(dir string) (*AddressBook, error) {
 	}
 	given := map[End]netip.Addr{}
 	for _, leaf := range p.withRole(Leaf) {
-		var fresh []Link
-		taken := map[netip.Addr]bool{leaf.Gateway.Addr(): true}
-		give := func(l Link, address netip.Addr) {
-			l.address = new(netip.PrefixFrom(address, leaf.Gateway.Bits()))
-			given[l.Far], taken[address] = address, true
-		}
-		for _, l := range leaf.linksTo(Server) {
-			switch earlier := book.Of(l.Far); {
-			case p.routed:
+		links := leaf.linksTo(Server)
+		if p.routed {
+			for _, l := range links {
 				l.address = new(netip.PrefixFrom(leaf.RoutedAddress(l.Near.Port).Addr().Next(), 31))
-			case !IsHost(leaf.Gateway, earlier):
-				fresh = append(fresh, l)
-			case taken[earlier]:
-				p.problem(Addressing, book.Path, 0, "%s has %s, as does a switch or another NIC; remove its entry to renumber it", l.Far, earlier)
-			default:
-				give(l, earlier)
 			}
+			continue
+		}
+		claims := make([]Claim, len(links))
+		for i, l := range links {
+			claims[i] = Claim{l.Far, leaf.Gateway}
 		}
 		// The plan's check has found the subnet large enough.
-		for address := leaf.Gateway.Masked().Addr().Next(); len(fresh) > 0; address = address.Next() {
-			if !taken[address] {
-				give(fresh[0], address)
-				fresh = fresh[1:]
-			}
+		for i, address := range p.Number(book, map[netip.Addr]bool{leaf.Gateway.Addr(): true}, claims) {
+			links[i].address = new(netip.PrefixFrom(address, leaf.Gateway.Bits()))
+			given[links[i].Far] = address
 		}
 	}
 	changed := book.Replace(given)

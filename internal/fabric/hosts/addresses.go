@@ -1,9 +1,8 @@
 package hosts
 
 import (
-	"cmp"
-	"fmt"
 	"net/netip"
+	"slices"
 
 	"ucentral-agent/internal/fabric"
 )
@@ -16,20 +15,23 @@ func (p *Plan) assignAddresses(all *switches) {
 		p.takePinnedAddresses(all.taken)
 		return
 	}
-	fresh := p.keepAddresses(all.taken)
-	next := map[netip.Prefix]netip.Addr{}
-	for _, l := range fresh {
-		subnet := l.gateway.Masked()
-		address := cmp.Or(next[subnet], subnet.Addr())
-		for subnet.Contains(address) && (all.taken[address] || !fabric.IsHost(subnet, address)) {
-			address = address.Next()
-		}
-		if !subnet.Contains(address) {
-			cableProblem(p.fabric, fabric.Addressing, l.nics[0].Link, "the subnet %s of %s has no address left for %s", subnet, l.nics[0].Far, l.end())
-		}
-		l.address, next[subnet] = address, address
-		all.taken[address] = true
+	links := slices.Collect(p.links)
+	claims := make([]fabric.Claim, len(links))
+	for i, l := range links {
+		claims[i] = fabric.Claim{NIC: l.end(), Gateway: l.gateway}
 	}
+	var moved []string
+	for i, address := range p.fabric.Number(p.addresses, all.taken, claims) {
+		l := links[i]
+		l.address = address
+		switch earlier := p.addresses.Of(l.end()); {
+		case !address.IsValid():
+			cableProblem(p.fabric, fabric.Addressing, l.nics[0].Link, "the subnet %s of %s has no address left for %s", l.gateway.Masked(), l.nics[0].Far, l.end())
+		case earlier.IsValid() && earlier != address:
+			moved = append(moved, l.end().String())
+		}
+	}
+	p.noteAbout(moved, "NICs that are in another subnet now get a new address")
 }
 
 // takePinnedAddresses gives each link the address that the documents name, since no other has a pinned path.
@@ -42,28 +44,6 @@ func (p *Plan) takePinnedAddresses(taken map[netip.Addr]bool) {
 				"give the leaf's subnet in the inventory", l.end(), l.address, l.gateway.Masked(), cable.Far)
 		}
 	}
-}
-
-// keepAddresses gives each link its address from the book, and returns those that still need one.
-func (p *Plan) keepAddresses(taken map[netip.Addr]bool) (fresh []*link) {
-	var moved []string
-	for l := range p.links {
-		switch earlier := p.addresses.Of(l.end()); {
-		case !earlier.IsValid():
-			fresh = append(fresh, l)
-		case !fabric.IsHost(l.gateway, earlier) || l.gateway.Bits() == 31:
-			moved = append(moved, l.end().String())
-			fresh = append(fresh, l)
-		case taken[earlier]:
-			p.fabric.Report(fabric.Addressing, p.addresses.Path, 0,
-				fmt.Sprintf("%s has %s, as does a switch or another NIC; remove its entry to renumber it", l.end(), earlier))
-		default:
-			l.address = earlier
-			taken[earlier] = true
-		}
-	}
-	p.noteAbout(moved, "NICs that are in another subnet now get a new address")
-	return fresh
 }
 
 // saveAddresses records those of the switches, and of the servers in VLANs. With pinned paths, the ledger has both.
