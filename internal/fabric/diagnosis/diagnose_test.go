@@ -110,6 +110,17 @@ func TestCongestionIsToldApart(t *testing.T) {
 	})
 }
 
+func TestAnImbalanceOfPinnedPathsIsNotBlamedOnECMP(t *testing.T) {
+	r := newRig(t, 3, 2, 2)
+	r.plan.Pinned = true
+	r.congest("leaf-1", "spine-2")
+	r.port("leaf-1", "spine-1").Tx = known(0.3)
+	causes := r.diagnose().Causes
+	if len(causes) != 1 || !strings.Contains(causes[0].Summary, "their job needs placing") || !strings.Contains(causes[0].Next, "show pins") {
+		t.Errorf("%+v", causes)
+	}
+}
+
 func TestLossIsFoundOnItsLink(t *testing.T) {
 	play(t, map[string]scene{
 		"dead cable": {func(r *rig) { r.cut("leaf-1", "spine-1") }, "link-down spine-1>leaf-1"},
