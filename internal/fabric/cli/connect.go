@@ -57,7 +57,7 @@ func (a *app) connect(in *intent.Intent, switches []*fabric.Device) (transport.T
 	if in.SSH != nil {
 		wrong := &fabric.Plan{}
 		for _, s := range switches {
-			if _, err := transport.Destination(s); err != nil {
+			if _, err := s.Destination(); err != nil {
 				wrong.Report(fabric.Unreadable, in.Inventory, s.Line(), err.Error())
 			}
 		}

@@ -79,7 +79,7 @@ func (a *app) findSwitches(ctx context.Context, names []string) (in *intent.Inte
 		s := &fabric.Device{Name: name, Address: name}
 		var wrong error
 		if in.SSH != nil {
-			_, wrong = transport.Destination(s)
+			_, wrong = s.Destination()
 		} else {
 			s.Address = ""
 			s.MAC, wrong = fabric.ParseMAC(name)

@@ -18,7 +18,6 @@ import (
 	"ucentral-agent/internal/api"
 	"ucentral-agent/internal/fabric"
 	"ucentral-agent/internal/fabric/diagnosis"
-	"ucentral-agent/internal/fabric/transport"
 )
 
 const (
@@ -97,7 +96,7 @@ func sampleOf(ports map[string]*api.PortSample, stale bool, at time.Time) *api.S
 func finder(plan *fabric.Plan) func(instance string) *fabric.Device {
 	byAddress := map[string]*fabric.Device{}
 	for _, d := range plan.Switches {
-		if address, err := transport.Destination(d); err == nil {
+		if address, err := d.Destination(); err == nil {
 			byAddress[strings.ToLower(address)] = d
 		}
 	}

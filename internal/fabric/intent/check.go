@@ -32,6 +32,7 @@ func (f *Fabric) checkDocuments() {
 			f.Report(fabric.Shape, f.Intent.Inventory, s.Line(),
 				fmt.Sprintf("the document of %s would pass %d kB, which the gateway may not deliver; use shorter names", s.Name, MaxDocumentBytes/1000))
 		}
+		f.checkAddress(s)
 		links.add(s, document)
 		if len(f.piecesOf[s]) > 0 {
 			subnets.add(s, document)
@@ -58,6 +59,17 @@ func (f *Fabric) checkDocuments() {
 			f.Report(fabric.Unreadable, f.Intent.File, unused.line, fmt.Sprintf(
 				"%.80q matches no cabled port of this piece's switches; name ports as %s does, or by %s", unused.word, f.Intent.Topology, strings.Join(PortGroups, ", ")))
 		}
+	}
+}
+
+// checkAddress leaves the column alone where neither ssh nor ZTP uses it, since an export may have anything there.
+func (f *Fabric) checkAddress(s *fabric.Device) {
+	if f.Intent.SSH == nil && f.Intent.ZTP.URL == "" {
+		return
+	}
+	_, err := s.Destination()
+	if err != nil {
+		f.Report(fabric.Unreadable, f.Intent.Inventory, s.Line(), err.Error())
 	}
 }
 

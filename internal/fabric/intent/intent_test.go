@@ -116,3 +116,28 @@ func FuzzIntent(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAddressIsCheckedWhereItIsUsed(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir+"/topology.csv", "device,port,peer,peer-port,speed\ns,etp1,l,etp1,100G\nl,etp2,gpu,nic1,100G\n", 0o644)
+	for address, isGood := range map[string]bool{
+		"192.0.2.1": true, "192.0.2.1/24": true, "2001:db8::1": true, "s1.example.net": true,
+		"192.0.2.300": false, "192.0.2": false, "192.0.2.010": false, "192.0.2.1/33": false, "192.0.2.1 192.0.2.2": false,
+	} {
+		testenv.WriteFile(t, dir+"/inventory.csv", "hostname,mac,role,rail,address\ns,020000000001,spine,,"+address+"\nl,020000000002,leaf,1,\n", 0o644)
+		for setting, isUsed := range map[string]bool{"": false, "ssh: {}": true, "ztp: {url: 'http://192.0.2.9'}": true} {
+			in, err := Parse(dir+"/fabric.yaml", []byte(heading+setting))
+			if err != nil {
+				t.Fatal(err)
+			}
+			f, err := in.Open()
+			if err != nil {
+				t.Fatal(err)
+			}
+			isRefused := strings.Contains(fmt.Sprint(f.Problems), "inventory.csv:2: address")
+			if isRefused != (isUsed && !isGood) {
+				t.Errorf("%s with %q: %v", address, setting, f.Problems)
+			}
+		}
+	}
+}

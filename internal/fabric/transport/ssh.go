@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,8 +22,6 @@ const (
 	sshFailed  = 255
 )
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,252}$`)
-
 // SSH runs the system's ssh, so keys, jump hosts and known hosts are as the operator has set them up.
 type SSH struct {
 	// User and Port are left to ssh's configuration if they are not set.
@@ -34,21 +30,9 @@ type SSH struct {
 	Sudo bool
 }
 
-// Destination returns where ssh finds a switch.
-func Destination(s *fabric.Device) (string, error) {
-	text := cmp.Or(s.Address, s.Name)
-	if withLength, err := netip.ParsePrefix(text); err == nil { // as NetBox exports it
-		return withLength.Addr().String(), nil
-	}
-	if address, err := netip.ParseAddr(text); hostName.MatchString(text) || err == nil && address.Zone() == "" {
-		return text, nil
-	}
-	return "", fmt.Errorf("address %.80q: expected a host name or an IP address", text)
-}
-
 // arguments has no text of a user's in the part that the switch's shell reads.
 func (c SSH) arguments(s *fabric.Device, operation string) ([]string, error) {
-	destination, err := Destination(s)
+	destination, err := s.Destination()
 	// Many run at once, so none may ask for a password.
 	args := []string{"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3", "-o", "LogLevel=ERROR"}
 	if c.User != "" {
