@@ -39,6 +39,7 @@ var swssCases = map[string]func(*testing.T, bootFunc){
 	"factory dynamic":      func(t *testing.T, boot bootFunc) { losslessFromTheFactory(t, boot, dynamicNVIDIA, "") },
 	"factory stated pools": func(t *testing.T, boot bootFunc) { losslessFromTheFactory(t, boot, image.Spec{}, statedPools) },
 	"route map delay goes": routeMapDelayGoes,
+	"late binding goes":    lateBindingGoes,
 }
 
 func TestWhatSONiCShowed(t *testing.T) { runSwssCases(t, bootStandIn) }
@@ -94,6 +95,29 @@ func dynamicHeadroomIsChecked(t *testing.T, boot bootFunc) {
 	j.reports("roce", "confirmed")
 	j.set("PORT|Ethernet0", "speed", "400000")
 	j.reports("roce", "failed")
+}
+
+// The traditional buffermgrd may get to a port's event only after the agent has deleted that port's binding, and then makes it again.
+func lateBindingGoes(t *testing.T, boot bootFunc) {
+	const key = "BUFFER_PG|Ethernet0|3-4"
+	j := boot(t, image.Spec{})
+	binding := map[string]string(j.rows()[key])
+	remade := make(chan error, 1)
+	go func() {
+		for j.config.Exists(t.Context(), key).Val() == 1 {
+			time.Sleep(time.Millisecond)
+		}
+		remade <- j.config.HSet(t.Context(), key, binding).Err()
+	}()
+	j.apply(roceOn("1", `"cable-length": "40m", "lossless-queues": [2]`))
+	check(t, <-remade)
+	testenv.Eventually(t, func() error {
+		if j.rows().Has(key) {
+			return errors.New(key + " is still there")
+		}
+		return nil
+	})
+	j.reports("roce", "confirmed")
 }
 
 func fecIsUndone(t *testing.T, boot bootFunc) {

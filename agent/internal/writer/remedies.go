@@ -2,8 +2,6 @@ package writer
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/answer"
@@ -61,15 +59,22 @@ func (st *stages) awaitRemovals(ctx context.Context, c *change) {
 	})
 }
 
-// rebind writes a headroom binding again if buffermgrd, still handling an older event, has replaced it.
+// rebind writes or deletes a headroom binding again if buffermgrd, still handling an older event, has made its own.
 func (st *stages) rebind(ctx context.Context, changes []configdb.Change) error {
+	var keys []string
 	wanted := configdb.DB{}
 	for _, c := range changes {
-		if configdb.Table(c.Key) == "BUFFER_PG" && c.New != nil {
+		if configdb.Table(c.Key) != "BUFFER_PG" {
+			continue
+		}
+		keys = append(keys, c.Key)
+		if c.New == nil {
+			delete(wanted, c.Key)
+		} else {
 			wanted[c.Key] = c.New
 		}
 	}
-	live, err := st.Databases.Rows(ctx, configdb.ConfigDB, slices.Collect(maps.Keys(wanted)))
+	live, err := st.Databases.Rows(ctx, configdb.ConfigDB, keys)
 	if replaced := configdb.Diff(live, wanted); err == nil && len(replaced) > 0 {
 		return st.write(ctx, replaced)
 	}
