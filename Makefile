@@ -102,7 +102,7 @@ bench-collective: build
 soak:
 	@scripts/install-packages lab test
 	GOGC=800 go test -count 1 -timeout 2h -run '^TestSimulation$$' ./agent/internal/writer -args -schedules 100000
-	go test -count 1 -parallel 4 -timeout 2h -v -run '^TestSoak$$' ./internal/e2e -args -kills 1000
+	go test -count 1 -parallel 4 -timeout 2h -v -run '^Test(Soak|Hostile)' ./internal/e2e -args -kills 1000 -pushes 10000
 
 fuzz:
 	scripts/fuzz

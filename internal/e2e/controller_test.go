@@ -41,6 +41,7 @@ func gatewayScenarios() map[string]func(*testing.T, *restGateway) {
 }
 
 func TestLabController(t *testing.T) {
+	t.Parallel()
 	for name, scenario := range gatewayScenarios() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

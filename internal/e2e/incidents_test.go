@@ -28,7 +28,7 @@ func startSmallLab(t *testing.T) smallLab {
 	needRoot(t)
 	dir := must(os.MkdirTemp("", "lab"))(t)
 	t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
-	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--inventory", "testdata/fabric/inventory.csv",
+	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--ports", fewPorts, "--inventory", "testdata/fabric/inventory.csv",
 		"--topology", "testdata/fabric/topology.csv", "--agent-setting", "alarm-clear-after: 3s")
 	if output, err := up.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

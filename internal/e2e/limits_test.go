@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 	"ucentral-agent/internal/lab/image"
 	"ucentral-agent/internal/testenv"
 )
+
+var pushes = flag.Int("pushes", 2000, "pushes in the test of hostile input")
 
 func TestHostileInputUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
@@ -55,7 +58,7 @@ func TestHostileInputUnderAMemoryCap(t *testing.T) {
 	}
 
 	leaf := example(t, "leaf-1")
-	for i := range 10_000 {
+	for i := range *pushes {
 		document, wanted := leaf, 1
 		switch {
 		case i%500 == 0:
@@ -68,7 +71,7 @@ func TestHostileInputUnderAMemoryCap(t *testing.T) {
 			t.Fatalf("push %d: %+v", i, status)
 		}
 	}
-	if peak := b.memory("VmHWM"); peak > capMiB || gateway.Device(serial).Connects != 1 || b.status().Revision != 20 {
+	if peak := b.memory("VmHWM"); peak > capMiB || gateway.Device(serial).Connects != 1 || b.status().Revision != (*pushes+499)/500 {
 		t.Errorf("peak memory %.0f MiB, %d connections, revision %d", peak, gateway.Device(serial).Connects, b.status().Revision)
 	}
 	t.Logf("peak memory %.0f MiB", b.memory("VmHWM"))

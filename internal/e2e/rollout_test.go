@@ -30,7 +30,7 @@ func startOperator(t *testing.T, transport string) operator {
 	needRoot(t)
 	dir := must(os.MkdirTemp("", "lab"))(t)
 	t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
-	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--transport", transport,
+	up := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "up", "--ports", fewPorts, "--transport", transport,
 		"--inventory", "testdata/rollout/inventory.csv", "--topology", "testdata/rollout/topology.csv",
 		"--agent-setting", "alarm-clear-after: 1s", "--agent-setting", "allow-commands: [upgrade]")
 	if output, err := up.CombinedOutput(); err != nil {
@@ -139,7 +139,10 @@ func TestAFabricsLife(t *testing.T) {
 			o.aChangeIsRolledBack()
 			o.auditFindsPFCOnOneEnd()
 			o.aRoleMovesToAnotherMAC()
-			o.upgradesCutOffNoOthers()
+			if transport == lab.ByGateway { // the longest step, and the leaf's upgrade makes the same calls
+				o.upgradingTheSpinesLosesNothing()
+			}
+			o.upgradingALeafCutsOffNoOthers()
 			o.importDescribesWhatRuns(transport)
 		})
 	}
@@ -200,15 +203,24 @@ func (o operator) aRoleMovesToAnotherMAC() {
 	}
 }
 
-func (o operator) upgradesCutOffNoOthers() {
-	const image = "lab.2"
-	testenv.WriteFile(o.t, filepath.Join(o.Dir, "images/next.bin"), image, 0o644)
-	upgrade := fmt.Sprintf("upgrade http://192.0.2.1/next.bin --sha256 %x --version %s --settle 0s --patience 90s --only ", sha256.Sum256([]byte(image)), image)
-	lost := o.losing(func() { o.expect(0, upgrade+"spine", "Switches: 2 upgraded") }, [2]int{1, 2}, [2]int{2, 3}, [2]int{3, 1})
+const nextImage = "lab.2"
+
+// upgrade takes some switches to the next image.
+func (o operator) upgrade(only string, count int) {
+	testenv.WriteFile(o.t, filepath.Join(o.Dir, "images/next.bin"), nextImage, 0o644)
+	line := fmt.Sprintf("upgrade http://192.0.2.1/next.bin --sha256 %x --version %s --settle 0s --patience 90s --only %s", sha256.Sum256([]byte(nextImage)), nextImage, only)
+	o.expect(0, line, fmt.Sprintf("Switches: %d upgraded", count))
+}
+
+func (o operator) upgradingTheSpinesLosesNothing() {
+	lost := o.losing(func() { o.upgrade("spine", 2) }, [2]int{1, 2}, [2]int{2, 3}, [2]int{3, 1})
 	if fmt.Sprint(lost) != "[0 0 0]" {
 		o.t.Errorf("upgrading the spines lost %v pings", lost)
 	}
-	lost = o.losing(func() { o.expect(0, upgrade+"leaf-1", "Switches: 1 upgraded") }, [2]int{2, 3}, [2]int{2, 1})
+}
+
+func (o operator) upgradingALeafCutsOffNoOthers() {
+	lost := o.losing(func() { o.upgrade("leaf-1", 1) }, [2]int{2, 3}, [2]int{2, 1})
 	if lost[0] != 0 || lost[1] == 0 {
 		o.t.Errorf("upgrading a leaf lost %d pings between the others, and %d to its own NIC", lost[0], lost[1])
 	}

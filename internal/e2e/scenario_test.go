@@ -32,6 +32,9 @@ import (
 //	remember SWITCH, unchanged SWITCH    note CONFIG_DB, and wait until it is so again
 func TestScenarios(t *testing.T) { runScenarios(t, "", "*") }
 
+// fewPorts are all that the small labs use. Each further one costs CPU for its counters and its factory neighbour.
+const fewPorts = "8"
+
 // sonicDir is taken out of the environment, where it would make every lab run SONiC's own programs.
 var sonicDir = func() string {
 	defer os.Unsetenv("SONIC_DIR")
@@ -80,7 +83,7 @@ func runScenarios(t *testing.T, programs string, names ...string) {
 }
 
 func fabricUp(ts *testscript.TestScript, _ bool, flags []string) {
-	ts.Check(ts.Exec("ucentral-lab", append([]string{"up", "--inventory", "inventory.csv", "--topology", "topology.csv"}, flags...)...))
+	ts.Check(ts.Exec("ucentral-lab", append([]string{"up", "--ports", fewPorts, "--inventory", "inventory.csv", "--topology", "topology.csv"}, flags...)...))
 	fabric, err := lab.Open(ts.Getenv("UCENTRAL_LAB_DIR"))
 	ts.Check(err)
 	ts.Defer(func() {
