@@ -52,12 +52,17 @@ func (l smallLab) ping(flags ...string) *exec.Cmd {
 // await repeats a check until it passes. The deadline only ends a hung test.
 func (l smallLab) await(holds func() error) {
 	l.t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(200 * time.Millisecond) {
-		if err := holds(); err == nil {
+	deadline := time.Now().Add(90 * time.Second)
+	for {
+		start := time.Now()
+		err := holds()
+		if err == nil {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			l.t.Fatal(err)
 		}
+		rest(start)
 	}
 }
 

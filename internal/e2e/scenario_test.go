@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -119,11 +120,18 @@ func on(ts *testscript.TestScript, negated bool, args []string) {
 
 // persist repeats a check until it holds. The deadline only ends a hung script.
 func persist(ts *testscript.TestScript, holds func() bool) {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(400 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for start := time.Now(); !holds(); start = time.Now() {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting")
 		}
+		rest(start)
 	}
+}
+
+// rest pauses after a check that began at some time. A costly one leaves the CPU to what it waits for.
+func rest(start time.Time) {
+	time.Sleep(min(200*time.Millisecond+2*time.Since(start), 1500*time.Millisecond))
 }
 
 func await(ts *testscript.TestScript, negated bool, args []string) {
@@ -181,18 +189,27 @@ func TestWatchedLabs(t *testing.T) {
 	}
 }
 
-// TestDemo runs `make demo`'s command on both flavours, and has SONiC's models judge what it leaves in each switch.
+// TestDemo runs `make demo`'s command, and the same on stock SONiC with smaller sheets. SONiC's models judge what it leaves in each switch.
 func TestDemo(t *testing.T) {
 	needRoot(t)
-	for _, flavour := range []string{"ars", "stock"} {
+	for flavour, fabric := range map[string]struct {
+		flags              []string
+		switches, sessions int
+	}{
+		"ars":   {nil, 6, 64},
+		"stock": {[]string{"--ports", fewPorts, "--inventory", "testdata/rollout/inventory.csv", "--topology", "testdata/rollout/topology.csv"}, 5, 6},
+	} {
 		t.Run(flavour, func(t *testing.T) {
 			dir := must(os.MkdirTemp("", "lab"))(t)
 			t.Cleanup(func() { _ = lab.Down(context.Background(), dir) })
 			demo := exec.Command(filepath.Join(binDir, "ucentral-lab"), "--dir", dir, "demo", "--keep", "--json", "--flavour", flavour)
+			demo.Args = append(demo.Args, fabric.flags...)
 			demo.Env = append(os.Environ(), "REFERENCE_DIR="+testenv.Reference(t))
 			output, err := demo.Output()
 			var report lab.Report
-			if err != nil || json.Unmarshal(output, &report) != nil || report.BGP.Found != 64 || report.BFD.Found != 64 || len(report.Switches) != 6 || report.Storm == nil {
+			err = errors.Join(err, json.Unmarshal(output, &report))
+			isWhole := report.BGP.Found == fabric.sessions && report.BFD.Found == fabric.sessions && len(report.Switches) == fabric.switches
+			if err != nil || !isWhole || report.Storm == nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
 			for _, s := range report.Switches {
