@@ -124,6 +124,30 @@ func TestABusySwitchIsNotCalledUndone(t *testing.T) {
 	})
 }
 
+func TestAnUndoEndsSoonWhenTheGatewayIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plan, err := designed(fabric.Needs{GPUs: 1024, Rails: 8, Radix: 16})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := site{rollouttest.New(plan), t, plan}
+		push := Push{Run: s.run(), Documents: func(d *fabric.Device) (tree.Object, error) { return fabric.Document(d, fabric.DefaultStyle()), nil }}
+		push.Wave = 64
+		var lost time.Time
+		s.Before = func(d *fabric.Device, _ string) {
+			if lost.IsZero() && d.Role != fabric.Leaf && s.Switches[d].Hash() != "" {
+				lost = time.Now()
+			}
+			s.Switches[d].Gone = !lost.IsZero()
+		}
+		report := push.Go(t.Context())
+		s.expect(report, "COULD NOT BE UNDONE", "")
+		if waited := time.Since(lost); report.Outcomes[transport.Applied] < 128 || waited > 3*longestPush {
+			t.Errorf("%v after %s of virtual time", report.Outcomes, waited)
+		}
+	})
+}
+
 func TestADocumentCannotSwitchOffTheProof(t *testing.T) {
 	onSite(t, func(s site) {
 		push := Push{Run: s.run(), Documents: func(d *fabric.Device) (tree.Object, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"ucentral-agent/configdb"
@@ -19,6 +20,10 @@ const convergence = 15 * time.Second
 // longestPush is how long a switch may take over a document, with its probation and its own undo.
 const longestPush = 150 * time.Second
 
+// outage is how many switches in a row must stay out of reach before the way to them is taken to be down.
+// The rest are then asked only once, or a thousand would keep the operator waiting for over an hour.
+const outage = 16
+
 // wayBack returns the revision to which a switch is taken back.
 type wayBack func(ctx context.Context, s *fabric.Device, now api.Survey) (api.EarlierRevision, error)
 
@@ -32,11 +37,12 @@ func (r *Run) undo(ctx context.Context, waves [][]*fabric.Device, cause error, b
 	judge := r.gate()
 	judge.withoutAlarms = true
 	var undone, stuck []*fabric.Device
+	var unreached atomic.Int32
 	for _, wave := range slices.Backward(waves) {
 		wave = slices.DeleteFunc(slices.Clone(wave), func(s *fabric.Device) bool {
 			return !r.results[s].Changed && r.results[s].Outcome != transport.Unanswered
 		})
-		transport.Each(wave, func(_ int, s *fabric.Device) { r.undoSwitch(ctx, s, back) })
+		transport.Each(wave, func(_ int, s *fabric.Device) { r.undoSwitch(ctx, s, back, &unreached) })
 		until(ctx, min(convergence, r.Patience), func() (down []string) {
 			r.now.Refresh(ctx, r.way, wave)
 			for _, s := range wave {
@@ -78,20 +84,35 @@ func (r *Run) undo(ctx context.Context, waves [][]*fabric.Device, cause error, b
 	return stopped
 }
 
-func (r *Run) undoSwitch(ctx context.Context, s *fabric.Device, back wayBack) {
-	result := r.results[s]
-	var now api.Survey
-	// A push that gave no answer may still be at work.
-	busy := until(ctx, max(r.Patience, longestPush), func() []string {
+// awaitIdle surveys a switch once it is idle, since a push that gave no answer may still be at work.
+// It counts in unreached the switches that have not answered since the last that did.
+func (r *Run) awaitIdle(ctx context.Context, s *fabric.Device, unreached *atomic.Int32) (now api.Survey, objections []string) {
+	patience := max(r.Patience, longestPush)
+	if unreached.Load() >= outage {
+		patience = 0
+	}
+	var err error
+	objections = until(ctx, patience, func() []string {
 		now = api.Survey{}
-		if err := r.way.Call(ctx, s, "survey", api.Order{}, &now); err != nil {
+		err = r.way.Call(ctx, s, "survey", api.Order{}, &now)
+		if err != nil {
 			return []string{err.Error()}
 		}
+		unreached.Store(0)
 		if now.Status.Activity != "" {
 			return []string{"it is still busy: " + now.Status.Activity}
 		}
 		return nil
 	})
+	if err != nil {
+		unreached.Add(1)
+	}
+	return now, objections
+}
+
+func (r *Run) undoSwitch(ctx context.Context, s *fabric.Device, back wayBack, unreached *atomic.Int32) {
+	result := r.results[s]
+	now, busy := r.awaitIdle(ctx, s, unreached)
 	if busy != nil {
 		result.Text = "not undone: " + busy[0]
 		return
