@@ -2,6 +2,7 @@ package writer
 
 import (
 	"context"
+	"slices"
 
 	"ucentral-agent/configdb"
 	"ucentral-agent/internal/answer"
@@ -22,7 +23,7 @@ func (st *stages) unblock(ctx context.Context, q evidence.Question, findings []e
 	if len(stuck) > 0 && !q.Settled { // once settled, the question also has other people's rows
 		return st.remake(ctx, q, stuck)
 	}
-	return st.rebind(ctx, q.Changes)
+	return st.rebind(ctx, q)
 }
 
 // remake deletes rows and writes them again. It waits in between, or orchagent would see only the second step.
@@ -60,23 +61,31 @@ func (st *stages) awaitRemovals(ctx context.Context, c *change) {
 }
 
 // rebind writes or deletes a headroom binding again if buffermgrd, still handling an older event, has made its own.
-func (st *stages) rebind(ctx context.Context, changes []configdb.Change) error {
-	var keys []string
-	wanted := configdb.DB{}
-	for _, c := range changes {
-		if configdb.Table(c.Key) != "BUFFER_PG" {
-			continue
-		}
-		keys = append(keys, c.Key)
-		if c.New == nil {
-			delete(wanted, c.Key)
-		} else {
-			wanted[c.Key] = c.New
-		}
-	}
+func (st *stages) rebind(ctx context.Context, q evidence.Question) error {
+	keys, wanted := ownBindings(q)
 	live, err := st.Databases.Rows(ctx, configdb.ConfigDB, keys)
 	if replaced := configdb.Diff(live, wanted); err == nil && len(replaced) > 0 {
 		return st.write(ctx, replaced)
 	}
 	return err
+}
+
+// ownBindings returns the changed headroom bindings that buffermgrd must leave alone, and those of them that are to exist.
+// Where a port is to have a real length, buffermgrd may be right to make a deleted one again.
+func ownBindings(q evidence.Question) (keys []string, wanted configdb.DB) {
+	wanted = configdb.DB{}
+	lengths := q.Config.Keys("CABLE_LENGTH")
+	for _, c := range q.Changes {
+		if configdb.Table(c.Key) != "BUFFER_PG" {
+			continue
+		}
+		isHeld := slices.ContainsFunc(lengths, func(key string) bool { return q.Config[key][configdb.PortOf(c.Key)] == "0m" })
+		if c.New != nil {
+			wanted[c.Key] = c.New
+		}
+		if c.New != nil || isHeld {
+			keys = append(keys, c.Key)
+		}
+	}
+	return keys, wanted
 }
