@@ -21,7 +21,7 @@ const convergence = 15 * time.Second
 const longestPush = 150 * time.Second
 
 // outage is how many switches in a row must stay out of reach before the way to them is taken to be down.
-// The rest are then asked only once, or a thousand would keep the operator waiting for over an hour.
+// No further one is then waited for, or a thousand would keep the operator waiting for over an hour.
 const outage = 16
 
 // wayBack returns the revision to which a switch is taken back.
@@ -87,12 +87,8 @@ func (r *Run) undo(ctx context.Context, waves [][]*fabric.Device, cause error, b
 // awaitIdle surveys a switch once it is idle, since a push that gave no answer may still be at work.
 // It counts in unreached the switches that have not answered since the last that did.
 func (r *Run) awaitIdle(ctx context.Context, s *fabric.Device, unreached *atomic.Int32) (now api.Survey, objections []string) {
-	patience := max(r.Patience, longestPush)
-	if unreached.Load() >= outage {
-		patience = 0
-	}
 	var err error
-	objections = until(ctx, patience, func() []string {
+	look := func() []string {
 		now = api.Survey{}
 		err = r.way.Call(ctx, s, "survey", api.Order{}, &now)
 		if err != nil {
@@ -103,7 +99,12 @@ func (r *Run) awaitIdle(ctx context.Context, s *fabric.Device, unreached *atomic
 			return []string{"it is still busy: " + now.Status.Activity}
 		}
 		return nil
-	})
+	}
+	objections = look()
+	isWayDown := err != nil && unreached.Load() >= outage
+	if objections != nil && !isWayDown {
+		objections = until(ctx, max(r.Patience, longestPush), look)
+	}
 	if err != nil {
 		unreached.Add(1)
 	}
