@@ -88,7 +88,7 @@ func (p *Plan) Number(book *AddressBook, taken map[netip.Addr]bool, claims []Cla
 	addresses := make([]netip.Addr, len(claims))
 	for i, claim := range claims {
 		earlier := book.Of(claim.NIC)
-		if !IsHost(claim.Gateway, earlier) {
+		if claim.Gateway.Bits() == 31 || !IsHost(claim.Gateway, earlier) { // a routed NIC's follows from its port's
 			continue
 		}
 		if taken[earlier] {

@@ -214,3 +214,13 @@ func TestGroupNamesAreLabelValuesAndUnique(t *testing.T) {
 		}
 	}
 }
+
+// The third NIC's address in the VLAN is that of its own port once it is routed.
+func TestRoutingTheServersRenumbersThem(t *testing.T) {
+	s := newSite(t, "")
+	s.add("topology.csv", "leaf-1,Ethernet72,gpu-3,nic1,100G,5m\nleaf-2,Ethernet72,gpu-3,nic2,100G,5m")
+	s.write()
+	s.add("fabric.yaml", "servers: routed")
+	s.holds(s.write(), "get a new address")
+	s.has("gpu-3/netplan.yaml", "10.10.1.5/31")
+}
