@@ -46,7 +46,7 @@ test lint: export GOFLAGS += -gcflags=all=-dwarf=false
 # The lab's tests run apart, and without the race detector: their BFD sessions flap when every core is taken. Lint runs vet.
 LAB_TESTS := ./cmd/ucentral-lab ./internal/e2e
 UNITS := go list -f '{{.ImportPath}} {{join .Imports " "}}' ./... | grep -vE '^\S+/(cmd/ucentral-lab|internal/e2e) '
-# A package that takes no context only computes. The race detector would make it ten times slower, and sees it in the daemon anyway.
+# A package that takes no context only computes. The race detector would only slow its tests down.
 CONCURRENT := ' context( |$$)'
 RACE = CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='halt_on_error=1 atexit_sleep_ms=0'
 test:
